@@ -1,0 +1,138 @@
+"""Learning machines f(x, θ) = ψ(score). Each supplies kernels for its score and the score's derivatives."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from importlib import import_module
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mcsel.arrays import Floats
+from mcsel.blocks import Points, to_blocks
+from mcsel.errors import InputError, suggest
+from mcsel.outputs import OUTPUTS, Output
+
+
+class Machine(ABC):
+    d: int
+    output: Output
+
+    # The module in `mcsel.kernels` with `forward`, `backward`, `jacobian` and `curvature`.
+    kernel_module: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        if self.output not in OUTPUTS:
+            raise InputError(f"output: {self.output!r} is unknown. {suggest(self.output, OUTPUTS)}")
+        for name, value in vars(self).items():
+            if name != "output" and (isinstance(value, bool) or not isinstance(value, Integral) or value < 1):
+                raise InputError(f"{name}: should be a whole number of at least 1, not {value!r}")
+
+    @abstractmethod
+    def check_inputs(self, columns: int) -> None:
+        """Refuse an x with this many columns unless the machine can read it."""
+
+    @abstractmethod
+    def encode(self, x: Floats) -> Floats:
+        """Turn x (replicate, n, m) into the rows that the kernels read: (replicate, block, row, example).
+
+        A smaller machine of the same family reads a larger one's rows too.
+        """
+
+    @property
+    def kernels(self) -> Any:
+        return import_module(f"mcsel.kernels.{self.kernel_module}")
+
+    @property
+    def scratch_rows(self) -> int:
+        return 0
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether f is θ times the first d rows of the encoded x."""
+        return False
+
+    def points(self, x: Floats, y: Floats, weight: Floats | None = None) -> Points:
+        n = y.shape[-1]
+        return Points(self.encode(x), to_blocks(y), to_blocks(np.full(n, 1 / n) if weight is None else weight), n)
+
+    def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
+        """f(x, θ) for x of shape (n, m)."""
+        theta, x = np.array(theta, float), np.asarray(x, float)
+        if theta.shape != (self.d,) or x.ndim != 2:
+            raise InputError(f"{self} takes theta of shape ({self.d},) and x (n, m), not {theta.shape} and {x.shape}")
+        self.check_inputs(x.shape[1])
+        (blocks,) = self.encode(x[None])
+        scores, work = np.empty_like(blocks[:, 0]), np.empty((self.scratch_rows, blocks.shape[-1]))
+        forward = self.kernels.forward
+        for block, score in zip(blocks, scores, strict=True):
+            forward(theta, block, work, score)
+        return OUTPUTS[self.output](scores.ravel()[: len(x)])[0]
+
+
+def _columns_as_rows(x: Floats) -> Floats:
+    return np.ascontiguousarray(to_blocks(x.swapaxes(1, 2)).swapaxes(1, 2))
+
+
+@dataclass(frozen=True)
+class Linear(Machine):
+    """θ times the first d columns of x, as they are."""
+
+    d: int
+    output: Output = "linear"
+    kernel_module: ClassVar[str] = "linear"
+
+    @property
+    def is_linear(self) -> bool:
+        return self.output == "linear"
+
+    def check_inputs(self, columns: int) -> None:
+        if columns < self.d:
+            raise InputError(f"{self} reads {self.d} columns of x, which has only {columns}")
+
+    def encode(self, x: Floats) -> Floats:
+        return _columns_as_rows(x[..., : self.d])
+
+
+@dataclass(frozen=True)
+class Polynomial(Linear):
+    """The first d Legendre polynomials of one input, scaled to be orthonormal for x uniform on [−1, 1]."""
+
+    def check_inputs(self, columns: int) -> None:
+        if columns != 1:
+            raise InputError(f"{self} reads one column of x, which has {columns}")
+
+    def encode(self, x: Floats) -> Floats:
+        from mcsel.kernels.legendre import legendre
+
+        inputs = to_blocks(x[..., 0])
+        replicates, blocks, size = inputs.shape
+        rows = np.empty((replicates, blocks, self.d, size))
+        legendre(inputs.reshape(-1, size), rows.reshape(-1, self.d, size))
+        return rows
+
+
+@dataclass(frozen=True)
+class Network(Machine):
+    """The paper's network ψ(Σ v_i tanh(w_i·x + b_i) + c). θ holds (w_i, b_i, v_i) unit by unit, then c."""
+
+    inputs: int
+    hidden: int
+    output: Output = "tanh"
+    kernel_module: ClassVar[str] = "network"
+
+    @property
+    def d(self) -> int:  # type: ignore[override]
+        return (self.inputs + 2) * self.hidden + 1
+
+    @property
+    def scratch_rows(self) -> int:
+        return self.hidden + 2
+
+    def check_inputs(self, columns: int) -> None:
+        if columns != self.inputs:
+            raise InputError(f"{self} reads {self.inputs} column(s) of x, which has {columns}")
+
+    def encode(self, x: Floats) -> Floats:
+        return _columns_as_rows(np.concatenate([x, np.ones_like(x[..., :1])], axis=-1))

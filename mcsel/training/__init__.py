@@ -1,0 +1,1 @@
+"""Gradient descent, its limit, and the effective complexity along the way."""

@@ -1,0 +1,60 @@
+"""The effective complexity C(n, d, t) = (1/n) Σ ν_i w(λ_i, t), and the conditions under which it means something."""
+
+import numpy as np
+
+from mcsel.arrays import EPSILON, Booleans, Floats, Integers, nonfinite_to_inf
+from mcsel.training.status import Status
+
+
+def spectrum(hessian: Floats) -> tuple[Floats, Floats]:
+    """Ascending eigenvalues, and eigenvectors as columns. A matrix that overflowed has NaN eigenvalues."""
+    finite = np.isfinite(hessian).all((-2, -1))
+    if finite.all():
+        return np.linalg.eigh(hessian)
+    curvature, axes = np.linalg.eigh(np.where(finite[..., None, None], hessian, 0))
+    curvature[~finite] = np.nan
+    return curvature, axes
+
+
+def is_flat(curvature: Floats) -> Booleans:
+    """Which eigenvalues are numerically zero, with room for the rounding of a sum over many examples."""
+    size = np.abs(curvature)
+    return size <= 64 * curvature.shape[-1] * EPSILON * size.max(-1, keepdims=True)
+
+
+@np.errstate(all="ignore")
+def response(curvature: Floats, rate: float, t: Floats) -> Floats:
+    """w(λ, t) = [1 − (1 − ελ)^t] / λ as (..., t, d), for λ of shape (..., t or 1, d) and ascending t."""
+    finite = int(np.isfinite(t).sum())
+    epochs, moving = t[:finite, None], curvature if curvature.shape[-2] == 1 else curvature[..., :finite, :]
+    step = rate * moving
+    weights = np.empty((*curvature.shape[:-2], len(t), curvature.shape[-1]))
+    early = weights[..., :finite, :]
+    np.divide(np.expm1(epochs * np.log1p(-step)), -moving, out=early)
+    if (step >= 1).any():
+        np.copyto(early, (1 - (1 - step) ** epochs) / moving, where=step >= 1)
+    if (step == 0).any():
+        np.copyto(early, rate * epochs, where=step == 0)
+    last = curvature[..., -1:, :]
+    weights[..., finite:, :] = np.where(is_flat(last), 0, 1 / last)
+    return weights
+
+
+@np.errstate(all="ignore")
+def complexity(spread: Floats, weights: Floats, n: int) -> Floats:
+    """C from ν and w."""
+    return nonfinite_to_inf(np.einsum("...i,...i->...", spread, weights) / n)
+
+
+def diagnose(curvature: Floats, rate: float, t: Floats, error: Floats, start_error: Floats) -> Integers:
+    """The status (replicate, t) of checkpoints with these ascending eigenvalues and empirical errors."""
+    flat, descending = is_flat(curvature), np.isfinite(t)
+    # A stable rate never raises the error. The margin is for rounding, also of an error that is zero.
+    rose = error > start_error[:, None] * (1 + 1e-9) + 1e-24
+    conditions = {
+        Status.DIVERGED: (rose & descending) | ~np.isfinite(error) | np.isnan(curvature[..., 0]),
+        Status.UNSTABLE: (rate * curvature[..., -1] > 2) & descending & (t > 0),
+        Status.SINGULAR: flat.any(-1) & ~descending,
+        Status.NEGATIVE_CURVATURE: (curvature[..., 0] < 0) & ~flat[..., 0] & (t > 0),
+    }
+    return np.select(list(conditions.values()), list(conditions), Status.OK).astype(np.int8)

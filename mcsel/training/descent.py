@@ -1,0 +1,58 @@
+"""Training for any machine and loss."""
+
+import numpy as np
+
+from mcsel.arrays import Floats, nonfinite_to_inf
+from mcsel.blocks import Points
+from mcsel.training.closed_form import train_quadratic
+from mcsel.training.complexity import complexity, diagnose, response, spectrum
+from mcsel.training.curves import Curves
+from mcsel.training.newton import minimise
+from mcsel.training.objective import Objective
+from mcsel.training.status import Status
+
+# Entries of the Hessians that are held at once.
+HESSIAN_ENTRIES = 2**20
+
+
+def train(objective: Objective, sample: Points, start: Floats, rate: float, t: Floats) -> Curves:
+    """Full-batch descent from `start` (replicate, d), recorded at the ascending epochs `t`, which may end in inf."""
+    if objective.is_quadratic:
+        return train_quadratic(objective, sample, start, rate, t)
+    theta = objective.descend(sample, start, rate, t[np.isfinite(t)].astype(int))
+    start_error = objective.error(sample, start)
+    curves = _measure(objective, sample, theta, rate, t[: theta.shape[1]], start_error)
+    if np.isfinite(t[-1]):
+        return curves
+    limit, found = minimise(objective, sample, _last_sound(start, curves))
+    end = _measure(objective, sample, limit[:, None], rate, t[-1:], start_error)
+    end.status[~found] = np.maximum(end.status[~found], Status.NO_LIMIT)
+    return _join([curves, end])
+
+
+def _last_sound(start: Floats, curves: Curves) -> Floats:
+    """Each replicate's θ at its last checkpoint before any divergence."""
+    sound = np.cumprod(curves.status != Status.DIVERGED, axis=1).sum(1)
+    return np.concatenate([start[:, None], curves.theta], axis=1)[np.arange(len(start)), sound]
+
+
+@np.errstate(all="ignore")
+def _measure(
+    objective: Objective, sample: Points, theta: Floats, rate: float, t: Floats, start_error: Floats
+) -> Curves:
+    replicates, _, d = theta.shape
+    parts = [Curves(theta[:, :0], *np.empty((2, replicates, 0)), np.empty((replicates, 0), np.int8))]
+    together = max(1, HESSIAN_ENTRIES // (replicates * d * d))
+    for first in range(0, len(t), together):
+        at, epochs = theta[:, first : first + together], t[first : first + together]
+        error, _, hessian, outer = objective.moments(sample, at, outer=True)
+        curvature, axes = spectrum(hessian)
+        spread = ((outer @ axes) * axes).sum(-2)
+        penalty = complexity(spread, response(curvature, rate, epochs), sample.n)
+        parts.append(Curves(at, nonfinite_to_inf(error), penalty, diagnose(curvature, rate, epochs, error, start_error)))
+    return _join(parts)
+
+
+def _join(parts: list[Curves]) -> Curves:
+    theta, error, penalty, status = (np.concatenate(values, axis=1) for values in zip(*parts, strict=True))
+    return Curves(theta, error, penalty, status)

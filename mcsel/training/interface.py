@@ -1,0 +1,138 @@
+"""`mcsel.trace`: the training code of a study, for the user's own arrays."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from mcsel.arrays import Floats
+from mcsel.blocks import Points
+from mcsel.errors import InputError
+from mcsel.losses import AnyLoss, Loss
+from mcsel.machines import Machine
+from mcsel.training.descent import train
+from mcsel.training.objective import Objective
+from mcsel.validation import validated
+from mcsel.variables import describe
+
+# Numbers in the encoded samples that are trained together: few enough to stay in cache, enough to amortise NumPy.
+BATCH_VALUES = 2**19
+
+
+def trace(
+    machine: Machine,
+    loss: str | dict[str, Any] | Loss,
+    x: ArrayLike,
+    y: ArrayLike,
+    theta0: ArrayLike,
+    *,
+    rate: float,
+    epochs: ArrayLike,
+    population: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+) -> xr.Dataset:
+    """Train `machine` by full-batch gradient descent, and measure it along the way.
+
+    Args:
+        machine: a `Network`, `Polynomial` or `Linear`.
+        loss: its name, or a mapping as in a study file.
+        x: inputs, `(n, m)` or `(replicate, n, m)`.
+        y: targets, `(n,)` or `(replicate, n)`.
+        theta0: the start, `(d,)` or `(replicate, d)`.
+        rate: the step size ε.
+        epochs: ascending whole numbers at which to measure; the last may be `numpy.inf`, the limit of training.
+        population: `(x, y, weight)` of the points over which the true error is the weighted mean loss.
+
+    Returns:
+        `theta`, `empirical_error`, `complexity`, `status` and, with a population, `true_error`,
+        over `t`, or over `replicate` and `t`.
+    """
+    if not isinstance(machine, Machine):
+        raise InputError(f"machine: should be a machine such as mcsel.Polynomial(d=3), not {machine!r}")
+    if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < float(rate) < np.inf:
+        raise InputError(f"rate: should be a positive number, not {rate!r}")
+    objective = Objective(machine, validated(AnyLoss, loss, "loss"))
+    t = _checked_epochs(epochs)
+    x, y = _checked_examples(machine, x, y, "")
+    start = _finite("theta0", theta0)
+    if start.shape not in {(machine.d,), (*y.shape[:-1], machine.d)}:
+        raise InputError(f"theta0: {machine} on this x needs shape {(*y.shape[:-1], machine.d)}, not {start.shape}")
+    truth = None if population is None else _checked_population(machine, population)
+
+    batched = x.ndim == 3
+    if not batched:
+        x, y = x[None], y[None]
+    start = np.broadcast_to(start, (len(y), machine.d))
+    together = max(1, BATCH_VALUES // (y.shape[1] * machine.d))
+    batches = []
+    for first in range(0, len(y), together):
+        own = slice(first, first + together)
+        curves = train(objective, machine.points(x[own], y[own]), start[own], float(rate), t)._asdict()
+        if truth is not None:
+            curves["true_error"] = objective.error(truth, curves["theta"])
+        batches.append(curves)
+
+    variables = {}
+    for name in batches[0]:
+        values = np.concatenate([batch[name] for batch in batches])
+        dims = ("replicate", "t", "parameter")[: values.ndim]
+        variables[name] = (dims, values) if batched else (dims[1:], values[0])
+    return describe(xr.Dataset(variables, {"t": t}))
+
+
+def _numbers(name: str, values: ArrayLike) -> Floats:
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        numbers = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else np.asarray(values, float)  # type: ignore[union-attr]
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: should be an array of real numbers ({error})") from None
+    if numbers.size == 0:
+        raise InputError(f"{name}: is empty, with shape {numbers.shape}")
+    return numbers
+
+
+def _finite(name: str, values: ArrayLike) -> Floats:
+    numbers = _numbers(name, values)
+    if not np.isfinite(numbers).all():
+        place = np.argwhere(~np.isfinite(numbers))[0]
+        value = numbers[tuple(place)]
+        raise InputError(f"{name}{place.tolist()} is {'NaN' if np.isnan(value) else value}; it should be finite")
+    return numbers
+
+
+def _checked_epochs(epochs: ArrayLike) -> Floats:
+    t = np.atleast_1d(_numbers("epochs", epochs))
+    if t.ndim > 1 or not ((t >= 0) & (t == np.floor(t))).all() or (t[1:] <= t[:-1]).any():
+        raise InputError(f"epochs: should be ascending whole numbers from 0 up, the last of which may be inf, not {t}")
+    if (t[np.isfinite(t)] > 2**53).any():
+        raise InputError("epochs: at most 2**53 can be counted; use inf for the limit of training")
+    return t
+
+
+def _checked_examples(machine: Machine, x: ArrayLike, y: ArrayLike, owner: str) -> tuple[Floats, Floats]:
+    x, y = _finite(f"{owner}x", x), _finite(f"{owner}y", y)
+    if x.ndim not in (2, 3):
+        raise InputError(f"{owner}x: should have shape (n, m) or (replicate, n, m), not {x.shape}; one input is x[:, None]")
+    if y.shape != x.shape[:-1]:
+        raise InputError(f"{owner}y: should have shape {x.shape[:-1]} to match x of shape {x.shape}, not {y.shape}")
+    try:
+        machine.check_inputs(x.shape[-1])
+    except InputError as error:
+        raise InputError(f"{owner}x: {error}") from None
+    return x, y
+
+
+def _checked_population(machine: Machine, population: tuple[ArrayLike, ArrayLike, ArrayLike]) -> Points:
+    if not isinstance(population, tuple | list) or len(population) != 3:
+        raise InputError("population: should be the three arrays (x, y, weight)")
+    x, y = _checked_examples(machine, *population[:2], "population ")
+    weight = _finite("population weight", population[2])
+    if x.ndim != 2 or weight.shape != y.shape:
+        raise InputError(f"population: should have shapes (N, m), (N,), (N,), not {x.shape}, {y.shape}, {weight.shape}")
+    if weight.min() < 0 or abs(weight.sum() - 1) > 1e-6:
+        raise InputError(
+            f"population weight: should be probabilities, but the least is {weight.min():g} and the sum {weight.sum():g}"
+        )
+    return machine.points(x[None], y[None], weight)
