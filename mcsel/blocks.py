@@ -8,7 +8,7 @@ import numpy as np
 from mcsel.arrays import Booleans, Floats, Integers
 
 MOST_PER_BLOCK = 256
-# A whole number of unrolled vector iterations, so that no loop has a scalar tail.
+# Kernels step through a block two vectors at a time, with no loop for a remainder.
 STRIDE = 16
 
 
@@ -25,14 +25,13 @@ def to_blocks(values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Points:
-    """Samples D_n, or one population. Padding has no weight."""
+    """Samples D_n, or one population. Padding has no weight. An array with one replicate serves them all."""
 
     x: Floats  # (replicate, block, row, example), as the machine encodes its inputs
     y: Floats  # (replicate, block, example)
-    weight: Floats  # (block, example)
+    weight: Floats  # (replicate, block, example)
     n: int
 
     def take(self, replicates: Integers | Booleans | slice) -> Self:
-        if len(self.y) == 1:
-            return self
-        return type(self)(self.x[replicates], self.y[replicates], self.weight, self.n)
+        x, y, weight = (values if len(values) == 1 else values[replicates] for values in (self.x, self.y, self.weight))
+        return type(self)(x, y, weight, self.n)

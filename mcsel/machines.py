@@ -55,7 +55,8 @@ class Machine(ABC):
 
     def points(self, x: Floats, y: Floats, weight: Floats | None = None) -> Points:
         n = y.shape[-1]
-        return Points(self.encode(x), to_blocks(y), to_blocks(np.full(n, 1 / n) if weight is None else weight), n)
+        shares = np.full(n, 1 / n) if weight is None else weight
+        return Points(self.encode(x), to_blocks(y), to_blocks(shares[None]), n)
 
     def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
         """f(x, θ) for x of shape (n, m)."""

@@ -1,7 +1,6 @@
 """Descent, errors and moments for any machine and loss.
 
-Arrays lead with the replicate: `x` is (replicate, block, row, example), `y` is (replicate, block, example),
-and all replicates share `weight` (block, example). Points with one replicate serve every θ.
+Points come as the arrays of `mcsel.blocks.Points`.
 """
 
 import numpy as np
@@ -27,7 +26,12 @@ from mcsel.kernels.compiling import (
 from mcsel.kernels.products import add_dots, add_products, dot, multiply
 
 # x, y, weight, the rows of scratch that the machine needs, the loss's setting
-POINTS = (STACK, CUBE, MATRIX, types.int64, types.float64)
+POINTS = (STACK, CUBE, CUBE, types.int64, types.float64)
+
+
+@helper
+def points_of(r: int, x: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
+    return x[r % len(x)], y[r % len(y)], weight[r % len(weight)]
 
 
 @kernel(CUBE(*map(FunctionType, (FORWARD, BACKWARD, PULL)), *POINTS, MATRIX, types.float64, INDICES))
@@ -50,14 +54,15 @@ def descend(
     work, score = np.empty((scratch, y.shape[2])), np.empty(y.shape[2])
     theta, gradient = np.empty(d), np.zeros(d)
     for r in range(replicates):
+        own_x, own_y, own_weight = points_of(r, x, y, weight)
         for k in range(d):
             theta[k] = start[r, k]
         for t in range(len(epochs)):
             for _ in range(epochs[t - 1] if t else 0, epochs[t]):
-                for block in range(len(weight)):
-                    inputs = x[r, block]
+                for block in range(len(own_y)):
+                    inputs = own_x[block]
                     forward(theta, inputs, work, score)
-                    pull(y[r, block], weight[block], score, setting)
+                    pull(own_y[block], own_weight[block], score, setting)
                     backward(theta, inputs, work, score, gradient)
                 for k in range(d):
                     theta[k] -= rate * gradient[k]
@@ -82,12 +87,12 @@ def errors(
     error = np.zeros(theta.shape[:2])
     work, score, values = np.empty((scratch, y.shape[2])), np.empty(y.shape[2]), np.empty((6, y.shape[2]))
     for r in range(len(theta)):
-        own = r % len(x)
-        for block in range(len(weight)):
+        own_x, own_y, own_weight = points_of(r, x, y, weight)
+        for block in range(len(own_y)):
             for t in range(theta.shape[1]):
-                forward(theta[r, t], x[own, block], work, score)
-                terms(y[own, block], score, setting, values)
-                error[r, t] += dot(weight[block], values[3])
+                forward(theta[r, t], own_x[block], work, score)
+                terms(own_y[block], score, setting, values)
+                error[r, t] += dot(own_weight[block], values[3])
     return error
 
 
@@ -95,7 +100,7 @@ def errors(
 def _add_gram(rows: Floats, factor: Floats, scaled: Floats, out: Floats) -> None:
     for k in range(len(rows)):
         multiply(factor, rows[k], scaled[k])
-    add_products(scaled, rows, out, True)
+    add_products(scaled, rows, out, len(out), True)
 
 
 @helper
@@ -133,13 +138,13 @@ def moments(
     rows, scaled = np.empty((d, size)), np.empty((d, size))
     score, pull, bend, spread = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     for r in range(replicates):
-        own = r % len(x)
+        own_x, own_y, own_weight = points_of(r, x, y, weight)
         for t in range(checkpoints):
             at = theta[r, t]
-            for block in range(len(weight)):
-                inputs, share = x[own, block], weight[block]
+            for block in range(len(own_y)):
+                inputs, share = own_x[block], own_weight[block]
                 forward(at, inputs, work, score)
-                terms(y[own, block], score, setting, values)
+                terms(own_y[block], score, setting, values)
                 jacobian(at, inputs, work, rows)
                 for j in range(size):
                     # The chain rule through the output function, as the machine's derivatives are the score's.

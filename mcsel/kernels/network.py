@@ -8,63 +8,87 @@ import mcsel.kernels.elementary  # noqa: F401 (registers the compiled tanh)
 from mcsel.arrays import Floats
 from mcsel.elementary import tanh
 from mcsel.kernels.compiling import BACKWARD, CURVATURE, FORWARD, JACOBIAN, kernel
-from mcsel.kernels.products import add_dots, combine, multiply
+from mcsel.kernels.lanes import WIDTH, load, spread, store, total
+from mcsel.kernels.products import add_dots, multiply
 
 
 @kernel(FORWARD)
 def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
-    width, drive = len(x), work[-1]
-    score[:] = theta[-1]
-    for unit in range(len(theta) // (width + 1)):
-        first, active = unit * (width + 1), work[unit]
-        combine(theta[first : first + width], x, drive)
-        outgoing = theta[first + width]
-        for j in range(len(score)):
-            active[j] = tanh(drive[j])
-            score[j] += outgoing * active[j]
+    width = len(x)
+    for j in range(0, len(score), WIDTH):
+        store(score, j, theta[-1])
+    for unit in range(len(work) - 2):
+        first = unit * (width + 1)
+        bias, outgoing = theta[first + width - 1], theta[first + width]
+        for j in range(0, len(score), 2 * WIDTH):
+            even = odd = spread(bias)
+            for k in range(width - 1):
+                even += theta[first + k] * load(x, (k, j))
+                odd += theta[first + k] * load(x, (k, j + WIDTH))
+            store(work, (unit, j), even)
+            store(work, (unit, j + WIDTH), odd)
+        for j in range(0, len(score), WIDTH):
+            active = tanh(load(work, (unit, j)))
+            store(work, (unit, j), active)
+            store(score, j, load(score, j) + outgoing * active)
 
 
 @kernel(BACKWARD)
 def backward(theta: Floats, x: Floats, work: Floats, pull: Floats, gradient: Floats) -> None:
-    width, inner = len(x), work[-1]
-    for unit in range(len(theta) // (width + 1)):
-        first, active = unit * (width + 1), work[unit]
-        outgoing, on_outgoing = theta[first + width], 0.0
-        for j in range(len(pull)):
-            pulled = pull[j] * active[j]
+    inputs, scratch = len(x) - 1, len(work) - 1
+    on_output_bias = spread(0.0)
+    for unit in range(len(work) - 2):
+        first = unit * (inputs + 2)
+        outgoing = theta[first + inputs + 1]
+        # The first two inputs ride along with the pass that finds the pull on the unit.
+        on_outgoing = on_bias = on_first = on_second = on_output_bias = spread(0.0)
+        for j in range(0, len(pull), WIDTH):
+            outer, active = load(pull, j), load(work, (unit, j))
+            pulled = outer * active
+            inner = outgoing * (outer - pulled * active)
+            on_output_bias += outer
             on_outgoing += pulled
-            inner[j] = outgoing * (pull[j] - pulled * active[j])
-        add_dots(inner, x, gradient[first : first + width])
-        gradient[first + width] += on_outgoing
-    on_bias = 0.0
-    for j in range(len(pull)):
-        on_bias += pull[j]
-    gradient[-1] += on_bias
+            on_bias += inner
+            on_first += inner * load(x, (0, j))
+            on_second += inner * load(x, (1, j))
+            store(work, (scratch, j), inner)
+        gradient[first] += total(on_first)
+        if inputs > 1:
+            gradient[first + 1] += total(on_second)
+        if inputs > 2:
+            add_dots(work[scratch], x[2:], gradient[first + 2 : first + inputs])
+        gradient[first + inputs] += total(on_bias)
+        gradient[first + inputs + 1] += total(on_outgoing)
+    gradient[-1] += total(on_output_bias)
 
 
 @kernel(JACOBIAN)
 def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
-    width, inner = len(x), work[-1]
-    for unit in range(len(theta) // (width + 1)):
-        first, active = unit * (width + 1), work[unit]
-        outgoing, by_outgoing = theta[first + width], rows[first + width]
-        for j in range(len(inner)):
-            inner[j] = outgoing * (1.0 - active[j] * active[j])
-            by_outgoing[j] = active[j]
-        for k in range(width):
+    width = len(x)
+    for j in range(0, x.shape[1], WIDTH):
+        store(rows, (len(rows) - 1, j), 1.0)
+    for unit in range(len(work) - 2):
+        first = unit * (width + 1)
+        outgoing, inner = theta[first + width], rows[first + width - 1]
+        for j in range(0, x.shape[1], WIDTH):
+            active = load(work, (unit, j))
+            store(inner, j, outgoing * (1.0 - active * active))
+            store(rows, (first + width, j), active)
+        for k in range(width - 1):
             multiply(inner, x[k], rows[first + k])
-    rows[-1, :] = 1.0
 
 
 @kernel(CURVATURE)
 def curvature(theta: Floats, x: Floats, work: Floats, pull: Floats, hessian: Floats) -> None:
     width, inner, scaled = len(x), work[-1], work[-2]
-    for unit in range(len(theta) // (width + 1)):
-        first, active = unit * (width + 1), work[unit]
+    for unit in range(len(work) - 2):
+        first = unit * (width + 1)
         outgoing = theta[first + width]
-        for j in range(len(pull)):
-            scaled[j] = pull[j] * (1.0 - active[j] * active[j])
-            inner[j] = -2.0 * outgoing * active[j] * scaled[j]
+        for j in range(0, len(pull), WIDTH):
+            active = load(work, (unit, j))
+            mixed = load(pull, j) * (1.0 - active * active)
+            store(scaled, j, mixed)
+            store(inner, j, -2.0 * outgoing * active * mixed)
         add_dots(scaled, x, hessian[first + width][first : first + width])
         for k in range(width):
             multiply(inner, x[k], scaled)

@@ -4,86 +4,92 @@ At these sizes they run about twice as fast as BLAS, and their bits depend on no
 A tile that overhangs repeats the last row, and that share of its result is dropped.
 """
 
+from typing import Any
+
 from mcsel.arrays import Floats
 from mcsel.kernels.compiling import helper
+from mcsel.kernels.lanes import WIDTH, load, spread, store, total
 
 
 @helper
-def _four_rows(rows: Floats, first: int, count: int) -> tuple[Floats, Floats, Floats, Floats]:
-    last = count - 1
-    return rows[first], rows[min(first + 1, last)], rows[min(first + 2, last)], rows[min(first + 3, last)]
+def combine_four(coefficients: Floats, first: int, rows: Floats, j: int) -> tuple[Any, Any, Any, Any]:
+    """Σ_k coefficients[i, k] · rows[k, j:], for the four i from `first`."""
+    last = len(coefficients) - 1
+    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
+    a = b = c = d = spread(0.0)
+    for k in range(coefficients.shape[1]):
+        row = load(rows, (k, j))
+        a += coefficients[first, k] * row
+        b += coefficients[second, k] * row
+        c += coefficients[third, k] * row
+        d += coefficients[fourth, k] * row
+    return a, b, c, d
 
 
 @helper
-def combine(coefficients: Floats, rows: Floats, out: Floats) -> None:
-    """out = Σ_k coefficients[k] · rows[k]; rows past the last coefficient are ignored."""
-    count = len(coefficients)
-    for k in range(0, count, 4):
-        r0, r1, r2, r3 = _four_rows(rows, k, count)
-        c0 = coefficients[k]
-        c1 = coefficients[k + 1] if k + 1 < count else 0.0
-        c2 = coefficients[k + 2] if k + 2 < count else 0.0
-        c3 = coefficients[k + 3] if k + 3 < count else 0.0
-        if k == 0:
-            for j in range(len(out)):
-                out[j] = c0 * r0[j] + c1 * r1[j] + c2 * r2[j] + c3 * r3[j]
-        else:
-            for j in range(len(out)):
-                out[j] += c0 * r0[j] + c1 * r1[j] + c2 * r2[j] + c3 * r3[j]
+def add_products(left: Floats, right: Floats, out: Floats, width: int, lower: bool) -> None:
+    """out[i, k] += left[i] · right[k] for k < width. With `lower`, entries above the diagonal are left undefined."""
+    for i in range(0, len(out), 3):
+        i1, i2 = min(i + 1, len(out) - 1), min(i + 2, len(out) - 1)
+        for k in range(0, min(i + 3, width) if lower else width, 2):
+            k1 = min(k + 1, width - 1)
+            a0 = a1 = a2 = b0 = b1 = b2 = spread(0.0)
+            for j in range(0, left.shape[1], WIDTH):
+                l0, l1, l2 = load(left, (i, j)), load(left, (i1, j)), load(left, (i2, j))
+                a, b = load(right, (k, j)), load(right, (k1, j))
+                a0, a1, a2 = a0 + a * l0, a1 + a * l1, a2 + a * l2
+                b0, b1, b2 = b0 + b * l0, b1 + b * l1, b2 + b * l2
+            _add_pair(out, i, k, width, a0, b0)
+            _add_pair(out, i + 1, k, width, a1, b1)
+            _add_pair(out, i + 2, k, width, a2, b2)
 
 
 @helper
-def _add_four(out: Floats, first: int, sums: tuple[float, float, float, float]) -> None:
-    for offset in range(min(4, len(out) - first)):
-        out[first + offset] += sums[offset]
+def _add_pair(out: Floats, i: int, k: int, width: int, first: Any, second: Any) -> None:
+    if i < len(out):
+        out[i, k] += total(first)
+        if k + 1 < width:
+            out[i, k + 1] += total(second)
 
 
 @helper
 def add_dots(vector: Floats, rows: Floats, out: Floats) -> None:
     """out[k] += vector · rows[k]; rows past the end of `out` are ignored."""
+    last = len(out) - 1
     for k in range(0, len(out), 4):
-        r0, r1, r2, r3 = _four_rows(rows, k, len(out))
-        s0 = s1 = s2 = s3 = 0.0
-        for j in range(len(vector)):
-            s0 += vector[j] * r0[j]
-            s1 += vector[j] * r1[j]
-            s2 += vector[j] * r2[j]
-            s3 += vector[j] * r3[j]
-        _add_four(out, k, (s0, s1, s2, s3))
-
-
-@helper
-def add_products(left: Floats, right: Floats, out: Floats, lower: bool) -> None:
-    """out[i, k] += left[i] · right[k]. With `lower`, entries above the diagonal are left undefined."""
-    height, width = out.shape
-    for i in range(0, height, 2):
-        a, b = left[i], left[min(i + 1, height - 1)]
-        for k in range(0, min(i + 2, width) if lower else width, 4):
-            r0, r1, r2, r3 = _four_rows(right, k, width)
-            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = 0.0
-            for j in range(len(a)):
-                a0 += a[j] * r0[j]
-                a1 += a[j] * r1[j]
-                a2 += a[j] * r2[j]
-                a3 += a[j] * r3[j]
-                b0 += b[j] * r0[j]
-                b1 += b[j] * r1[j]
-                b2 += b[j] * r2[j]
-                b3 += b[j] * r3[j]
-            _add_four(out[i], k, (a0, a1, a2, a3))
-            if i + 1 < height:
-                _add_four(out[i + 1], k, (b0, b1, b2, b3))
+        k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
+        a = b = c = d = spread(0.0)
+        for j in range(0, len(vector), WIDTH):
+            factor = load(vector, j)
+            a, b = a + factor * load(rows, (k, j)), b + factor * load(rows, (k1, j))
+            c, d = c + factor * load(rows, (k2, j)), d + factor * load(rows, (k3, j))
+        sums = total(a), total(b), total(c), total(d)
+        for offset in range(min(4, len(out) - k)):
+            out[k + offset] += sums[offset]
 
 
 @helper
 def dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for j in range(len(left)):
-        total += left[j] * right[j]
-    return total
+    even = odd = spread(0.0)
+    for j in range(0, len(left), 2 * WIDTH):
+        even += load(left, j) * load(right, j)
+        odd += load(left, j + WIDTH) * load(right, j + WIDTH)
+    return total(even + odd)
 
 
 @helper
 def multiply(left: Floats, right: Floats, out: Floats) -> None:
-    for j in range(len(out)):
-        out[j] = left[j] * right[j]
+    for j in range(0, len(out), WIDTH):
+        store(out, j, load(left, j) * load(right, j))
+
+
+@helper
+def combine(coefficients: Floats, rows: Floats, out: Floats) -> None:
+    """out = Σ_k coefficients[k] · rows[k]; rows past the last coefficient are ignored."""
+    for j in range(0, len(out), 2 * WIDTH):
+        even = odd = spread(0.0)
+        for k in range(len(coefficients)):
+            even += coefficients[k] * load(rows, (k, j))
+            odd += coefficients[k] * load(rows, (k, j + WIDTH))
+        store(out, j, even)
+        store(out, j + WIDTH, odd)

@@ -1,38 +1,37 @@
 """Squared residuals of a linear machine, at all checkpoints in one pass over the sample."""
 
 import numpy as np
-from numba import types
 
 from mcsel.arrays import Floats
-from mcsel.kernels.compiling import CUBE, MATRIX, STACK, kernel
-from mcsel.kernels.products import add_products, combine
+from mcsel.kernels.compiling import CUBE, STACK, kernel
+from mcsel.kernels.engine import points_of
+from mcsel.kernels.lanes import WIDTH, load, store
+from mcsel.kernels.products import add_products, combine_four
 
-# Checkpoints taken together; their residuals then stay in the first-level cache.
-GROUP = 4
 
-
-@kernel(types.Tuple((MATRIX, CUBE))(STACK, CUBE, MATRIX, CUBE, CUBE))
-def residual_moments(x: Floats, y: Floats, weight: Floats, theta: Floats, axes: Floats) -> tuple[Floats, Floats]:
-    """Weighted means of r² and of r² (axis · x)², for the residuals r of each θ and each row of `axes`."""
+@kernel(CUBE(STACK, CUBE, CUBE, CUBE, CUBE))
+def residual_moments(x: Floats, y: Floats, weight: Floats, theta: Floats, axes: Floats) -> Floats:
+    """For the residuals r of each θ, the weighted means of r² (axis · x)² for each row of `axes`, and last of r²."""
     replicates, checkpoints, d = theta.shape
     size = y.shape[2]
-    plain, along = np.zeros((replicates, checkpoints)), np.zeros(theta.shape)
-    fitted, squares, projections = np.empty(size), np.empty((GROUP, size)), np.empty((d, size))
+    means = np.zeros((replicates, checkpoints, d + 1))
+    squares, projections = np.empty((checkpoints + 3, size)), np.empty((d + 4, size))
     for r in range(replicates):
-        for block in range(len(weight)):
-            inputs, target, share = x[r, block], y[r, block], weight[block]
-            for i in range(d):
-                combine(axes[r, i], inputs, fitted)
-                for j in range(size):
-                    projections[i, j] = fitted[j] * fitted[j]
-            for first in range(0, checkpoints, GROUP):
-                for t in range(first, min(first + GROUP, checkpoints)):
-                    combine(theta[r, t], inputs, fitted)
-                    square, total = squares[t - first], 0.0
-                    for j in range(size):
-                        miss = target[j] - fitted[j]
-                        square[j] = share[j] * miss * miss
-                        total += square[j]
-                    plain[r, t] += total
-                add_products(squares, projections, along[r][first : first + GROUP], False)
-    return plain, along
+        path, directions = theta[r], axes[r]
+        own_x, own_y, own_weight = points_of(r, x, y, weight)
+        for block in range(len(own_y)):
+            inputs = own_x[block]
+            for j in range(0, size, WIDTH):
+                share, target = load(own_weight, (block, j)), load(own_y, (block, j))
+                for i in range(0, d, 4):
+                    along = combine_four(directions, i, inputs, j)
+                    for offset in range(4):
+                        store(projections, (i + offset, j), share * along[offset] * along[offset])
+                store(projections, (d, j), share)
+                for t in range(0, checkpoints, 4):
+                    fitted = combine_four(path, t, inputs, j)
+                    for offset in range(4):
+                        miss = target - fitted[offset]
+                        store(squares, (t + offset, j), miss * miss)
+            add_products(squares, projections, means[r], d + 1, False)
+    return means

@@ -26,7 +26,8 @@ def train_quadratic(objective: Objective, sample: Points, start: Floats, rate: f
     error, spread = _errors_and_spreads(objective, sample, theta, axes)
     status = diagnose(curvature, rate, t, error, initial.error)
     curves = Curves(theta, error, complexity(spread, weights, sample.n), status)
-    if np.isinf(t[-1]):
+    # Signed weights mark a condensed sample, which was found well conditioned before it was condensed.
+    if np.isinf(t[-1]) and sample.weight.min() >= 0:
         for r in np.flatnonzero(curvature[:, 0, 0] * WORST_CONDITION <= curvature[:, 0, -1]):
             limit = _least_squares(objective, sample.take(slice(r, r + 1)), start[r])
             for whole, part in zip(curves, limit, strict=True):
@@ -42,8 +43,8 @@ def _shape(objective: Objective) -> tuple[float, float]:
 
 def _errors_and_spreads(objective: Objective, sample: Points, theta: Floats, axes: Floats) -> tuple[Floats, Floats]:
     floor, bend = _shape(objective)
-    squares, along_axes = residual_moments(sample.x, sample.y, sample.weight, theta, axes)
-    return nonfinite_to_inf(floor + bend / 2 * squares), bend**2 * along_axes
+    means = residual_moments(sample.x, sample.y, sample.weight, theta, axes)
+    return nonfinite_to_inf(floor + bend / 2 * means[..., -1]), bend**2 * means[..., :-1]
 
 
 def _least_squares(objective: Objective, sample: Points, start: Floats) -> Curves:

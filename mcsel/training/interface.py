@@ -14,11 +14,9 @@ from mcsel.losses import AnyLoss, Loss
 from mcsel.machines import Machine
 from mcsel.training.descent import train
 from mcsel.training.objective import Objective
+from mcsel.training.samples import batches
 from mcsel.validation import validated
 from mcsel.variables import describe
-
-# Numbers in the encoded samples that are trained together: few enough to stay in cache, enough to amortise NumPy.
-BATCH_VALUES = 2**19
 
 
 def trace(
@@ -64,21 +62,17 @@ def trace(
     if not batched:
         x, y = x[None], y[None]
     start = np.broadcast_to(start, (len(y), machine.d))
-    together = max(1, BATCH_VALUES // (y.shape[1] * machine.d))
-    batches = []
-    for first in range(0, len(y), together):
-        own = slice(first, first + together)
-        curves = train(objective, machine.points(x[own], y[own]), start[own], float(rate), t)._asdict()
+    results: dict[str, Any] = {}
+    for members, sample in batches(objective, x, y):
+        curves = train(objective, sample, start[members], float(rate), t)._asdict()
         if truth is not None:
             curves["true_error"] = objective.error(truth, curves["theta"])
-        batches.append(curves)
+        for name, values in curves.items():
+            results.setdefault(name, np.empty((len(y), *values.shape[1:]), values.dtype))[members] = values
 
-    variables = {}
-    for name in batches[0]:
-        values = np.concatenate([batch[name] for batch in batches])
-        dims = ("replicate", "t", "parameter")[: values.ndim]
-        variables[name] = (dims, values) if batched else (dims[1:], values[0])
-    return describe(xr.Dataset(variables, {"t": t}))
+    dims = ("replicate", "t", "parameter")
+    curves = xr.Dataset({name: (dims[: values.ndim], values) for name, values in results.items()}, {"t": t})
+    return describe(curves if batched else curves.isel(replicate=0))
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:

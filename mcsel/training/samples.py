@@ -1,0 +1,76 @@
+"""Samples in the form that trains fastest.
+
+Under a quadratic loss, everything that a polynomial machine of degree g reads from D_n (errors, gradients,
+Φ_n and Ω_n) is a mean of y^p times a polynomial in x, with p ≤ 2 and degree at most (4 − p)g. About 9g fixed
+points with signed weights have the same means, so they can stand in for all n examples.
+"""
+
+from collections.abc import Iterator
+from functools import cache
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
+
+from mcsel.arrays import Booleans, Floats, Integers
+from mcsel.blocks import Points, to_blocks
+from mcsel.machines import Machine, Polynomial
+from mcsel.training.objective import Objective
+
+# Numbers in the encoded samples that are trained together: few enough to stay in cache, enough to amortise NumPy.
+BATCH_VALUES = 2**20
+MOST_TOGETHER = 256
+# Signed weights cancel. This floor on the sample's Gram matrix keeps the loss to three digits of sixteen.
+LEAST_EIGENVALUE = 1e-3
+
+
+def batches(objective: Objective, x: Floats, y: Floats) -> Iterator[tuple[Integers, Points]]:
+    """Groups of replicates with their points, for this machine and the smaller ones of its family."""
+    machine, (replicates, n) = objective.machine, y.shape
+    condensing = isinstance(machine, Polynomial) and objective.is_quadratic and 1 < machine.d <= n / 14
+    whole = np.ones(replicates, bool)
+    if condensing:
+        for members in _groups(np.arange(replicates), n + 9 * machine.d**2):
+            own = slice(members[0], members[-1] + 1)
+            accurate, points = _condensed(machine, x[own, :, 0], y[own])
+            whole[own] = ~accurate
+            if accurate.any():
+                yield members[accurate], points.take(accurate)
+    for members in _groups(np.flatnonzero(whole), n * machine.d):
+        yield members, machine.points(x[members], y[members])
+
+
+def _groups(members: Integers, values_each: int) -> Iterator[Integers]:
+    together = min(max(1, BATCH_VALUES // values_each), MOST_TOGETHER)
+    return (members[first : first + together] for first in range(0, len(members), together))
+
+
+@np.errstate(all="ignore")
+def _condensed(machine: Machine, x: Floats, y: Floats) -> tuple[Booleans, Points]:
+    from mcsel.kernels.chebyshev import chebyshev_moments, gram_exceeds
+
+    degree, n = machine.d - 1, y.shape[1]
+    moments = chebyshev_moments(to_blocks(x), to_blocks(y), to_blocks(np.full(n, 1 / n)), degree)
+    scale = np.sqrt(moments[:, 2, :1])
+    moments[:, 1] /= scale
+    moments[:, 2] /= scale**2
+    inside = (x.min(1) >= -1) & (x.max(1) <= 1)
+    nodes, signs, (to_weights_minus, to_weights_plus, to_weights_zero), carry = _stand_ins(degree)
+    # Stacked products, one per replicate: as one matrix product, a replicate's bits would depend on its batch.
+    plain, by_y, by_square = (moments[:, None, p, : (4 - p) * degree + 1] for p in range(3))
+    minus = (by_square - by_y[..., : 2 * degree + 1]) / 2 @ to_weights_minus
+    carried = minus @ carry[0]
+    plus = (by_y + carried[..., : 3 * degree + 1]) @ to_weights_plus
+    zero = (plain - carried - plus @ carry[1]) @ to_weights_zero
+    weight = np.concatenate([minus, plus, zero], axis=-1)[:, 0]
+    points = Points(machine.encode(nodes[None, :, None]), to_blocks(signs * scale), to_blocks(weight), n)
+    return inside & gram_exceeds(moments, degree, LEAST_EIGENVALUE), points
+
+
+@cache
+def _stand_ins(degree: int) -> tuple[Floats, Floats, list[Floats], list[Floats]]:
+    """Chebyshev nodes with y = −1, +1 and 0; maps from moments to each set's weights, and from weights to moments."""
+    nodes = [chebpts1(times * degree + 1) for times in (2, 3, 4)]
+    to_moments = [np.ascontiguousarray(chebvander(own, 4 * degree)) for own in nodes]
+    to_weights = [np.linalg.inv(values[:, : len(values)]) for values in to_moments]
+    signs = np.repeat([-1.0, 1.0, 0.0], [len(own) for own in nodes])
+    return np.concatenate(nodes), signs, to_weights, to_moments[:2]
