@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from mcsel.arrays import Floats
 from mcsel.blocks import Points, to_blocks
 from mcsel.errors import InputError, suggest
-from mcsel.outputs import OUTPUTS, Output
+from mcsel.outputs import OUTPUTS, OutputName
 
 
 class Machine(ABC):
     d: int
-    output: Output
+    output: OutputName
 
     # The module in `mcsel.kernels` with `forward`, `backward`, `jacobian` and `curvature`.
     kernel_module: ClassVar[str]
@@ -58,8 +58,16 @@ class Machine(ABC):
         shares = np.full(n, 1 / n) if weight is None else weight
         return Points(self.encode(x), to_blocks(y), to_blocks(shares[None]), n)
 
-    def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
-        """f(x, θ) for x of shape (n, m)."""
+    def start_spread(self) -> Floats:
+        """Each parameter's standard deviation in a random start that gives a score of about unit size."""
+        return np.full(self.d, self.d**-0.5)
+
+    def widened(self, theta: Floats, noise: Floats) -> Floats:
+        """A θ for this machine that computes what a smaller one of its family computes with `theta`."""
+        return np.r_[theta, np.zeros(self.d - len(theta))]
+
+    def score(self, theta: ArrayLike, x: ArrayLike) -> Floats:
+        """The score, before the output function, for x of shape (n, m)."""
         theta, x = np.array(theta, float), np.asarray(x, float)
         if theta.shape != (self.d,) or x.ndim != 2:
             raise InputError(f"{self} takes theta of shape ({self.d},) and x (n, m), not {theta.shape} and {x.shape}")
@@ -69,7 +77,11 @@ class Machine(ABC):
         forward = self.kernels.forward
         for block, score in zip(blocks, scores, strict=True):
             forward(theta, block, work, score)
-        return OUTPUTS[self.output](scores.ravel()[: len(x)])[0]
+        return scores.ravel()[: len(x)]
+
+    def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
+        """f(x, θ) for x of shape (n, m)."""
+        return OUTPUTS[self.output].terms(self.score(theta, x))[0]
 
 
 def _columns_as_rows(x: Floats) -> Floats:
@@ -81,7 +93,7 @@ class Linear(Machine):
     """θ times the first d columns of x, as they are."""
 
     d: int
-    output: Output = "linear"
+    output: OutputName = "linear"
     kernel_module: ClassVar[str] = "linear"
 
     @property
@@ -120,7 +132,7 @@ class Network(Machine):
 
     inputs: int
     hidden: int
-    output: Output = "tanh"
+    output: OutputName = "tanh"
     kernel_module: ClassVar[str] = "network"
 
     @property
@@ -130,6 +142,16 @@ class Network(Machine):
     @property
     def scratch_rows(self) -> int:
         return self.hidden + 2
+
+    def start_spread(self) -> Floats:
+        incoming, outgoing = (self.inputs + 1) ** -0.5, (self.hidden + 1) ** -0.5
+        return np.array(([incoming] * (self.inputs + 1) + [outgoing]) * self.hidden + [outgoing])
+
+    def widened(self, theta: Floats, noise: Floats) -> Floats:
+        """The extra units are silent, with incoming weights from `noise`: at zero they could never learn."""
+        extra = noise[len(theta) - 1 : self.d - 1].reshape(-1, self.inputs + 2).copy()
+        extra[:, -1] = 0
+        return np.r_[theta[:-1], extra.ravel(), theta[-1]]
 
     def check_inputs(self, columns: int) -> None:
         if columns != self.inputs:

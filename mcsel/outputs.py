@@ -1,22 +1,39 @@
-"""A machine's output function ψ, which turns its score s into f. Each gives ψ, ψ′ and ψ″."""
+"""A machine's output function ψ, which turns its score s into f."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-from mcsel.elementary import tanh
+from mcsel.elementary import exp, tanh
+from mcsel.settings import AnyCase
 
 Triple = tuple[Any, Any, Any]
-Output = Literal["linear", "tanh"]
+OutputName = Annotated[Literal["linear", "tanh", "logistic"], AnyCase]
 
 
-def linear_output(score: Any) -> Triple:
+class Output(NamedTuple):
+    terms: Callable[[Any], Triple]  # ψ, ψ′ and ψ″
+    log_odds: float  # per unit of score, when the output is stretched to (0, 1) and read as a probability
+    half: float  # the score at which f = ½
+
+
+def _linear(score: Any) -> Triple:
     return score, 1.0, 0.0
 
 
-def tanh_output(score: Any) -> Triple:
+def _tanh(score: Any) -> Triple:
     value = tanh(score)
     slope = 1.0 - value * value
     return value, slope, -2.0 * value * slope
 
 
-OUTPUTS: dict[str, Callable[[Any], Triple]] = {"linear": linear_output, "tanh": tanh_output}
+def _logistic(score: Any) -> Triple:
+    value = 1.0 / (1.0 + exp(-score))
+    slope = value * (1.0 - value)
+    return value, slope, slope * (1.0 - 2.0 * value)
+
+
+OUTPUTS = {
+    "linear": Output(_linear, log_odds=1.0, half=0.5),
+    "tanh": Output(_tanh, log_odds=2.0, half=0.5493061443340549),
+    "logistic": Output(_logistic, log_odds=1.0, half=0.0),
+}

@@ -1,9 +1,13 @@
-"""Building blocks for the parts of a study file."""
+"""Building blocks for the sections of a study file."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
 from itertools import pairwise
-from typing import Annotated, Any, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, Union
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetCoreSchemaHandler, ValidationInfo
 
 Item = TypeVar("Item")
 
@@ -11,13 +15,55 @@ Item = TypeVar("Item")
 class Settings(BaseModel):
     """One section of a study file: immutable, finite, and with no keys but its own."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True, serialize_by_alias=True
+    )
 
 
-def _refuse_truth_values(value: Any) -> Any:
+class Part(Settings):
+    """A section that comes in kinds. Defining a subclass with its own `kind` is all it takes to add one."""
+
+    kind: str
+
+    @classmethod
+    def kinds(cls) -> Iterator[type["Part"]]:
+        for child in cls.__subclasses__():
+            if "kind" in child.__annotations__ and child.__module__.startswith("mcsel."):
+                yield child
+            yield from child.kinds()
+
+
+@dataclass(frozen=True)
+class AnyKind:
+    """Annotates a section that may be any kind of `base`. A bare name stands for `{kind: name}`."""
+
+    base: type[Part]
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
+        kinds = Union[tuple(dict.fromkeys(self.base.kinds()))]  # type: ignore[valid-type]  # noqa: UP007
+        return handler.generate_schema(Annotated[kinds, Field(discriminator="kind"), BeforeValidator(_with_kind)])
+
+
+def _with_kind(value: Any) -> Any:
+    value = {"kind": value} if isinstance(value, str) else value
+    return {**value, "kind": _fold(value["kind"])} if isinstance(value, dict) and "kind" in value else value
+
+
+def _fold(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_number(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError(f"should be a number, not {str(value).lower()}")
-    return value
+    if not isinstance(value, str):
+        return value
+    text = value.replace("−", "-").replace(" / ", "/")
+    try:
+        return float(Fraction(text) if "/" in text else text)
+    except (ValueError, ZeroDivisionError):
+        hint = "; write a point for decimals, and a list as [a, b]" if "," in value else ""
+        raise ValueError(f"should be a number, not {value[:60]!r}{hint}") from None
 
 
 def _as_list(value: Any) -> Any:
@@ -32,24 +78,24 @@ def _ascending(values: list[Any]) -> list[Any]:
     return ordered
 
 
-Number = Annotated[float, BeforeValidator(_refuse_truth_values)]
-Whole = Annotated[int, BeforeValidator(_refuse_truth_values)]
-Positive = Annotated[Number, Field(gt=0)]
-NonNegative = Annotated[Number, Field(ge=0)]
-Count = Annotated[Whole, Field(ge=1)]
+def _as_text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+def _beside_source(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or Path()) / path.expanduser()).absolute()
+
+
+AnyCase = BeforeValidator(_fold)
+Number = Annotated[float, BeforeValidator(_as_number)]
+Whole = Annotated[int, BeforeValidator(_as_number)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_as_number)]
+NonNegative = Annotated[float, Field(ge=0), BeforeValidator(_as_number)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_as_number)]
+Probability = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_as_number)]
+Text = Annotated[str, BeforeValidator(_as_text)]
+# Relative to the folder of the file in which it is written.
+Location = Annotated[Path, AfterValidator(_beside_source)]
 # A single value stands for a list of one.
 Several = Annotated[list[Item], Field(min_length=1, max_length=10_000), BeforeValidator(_as_list)]
 Grid = Annotated[Several[Item], AfterValidator(_ascending)]
-
-
-def named_by(key: str) -> BeforeValidator:
-    """Let a bare name such as `square` stand for `{key: square}`, in any letter case."""
-
-    def expand(value: Any) -> Any:
-        if isinstance(value, str):
-            value = {key: value}
-        if isinstance(value, dict) and isinstance(value.get(key), str):
-            return {**value, key: value[key].strip().lower()}
-        return value
-
-    return BeforeValidator(expand)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any, get_args
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from mcsel.errors import InputError, suggest
+from mcsel.settings import Part
 
 Place = Sequence[str | int]
 MOST_SHOWN = 5
@@ -15,10 +17,10 @@ MOST_SHOWN = 5
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def validated(kind: Any, value: Any, source: str, line_of: Callable[[Place], int | None] | None = None) -> Any:
-    """`value` as an instance of `kind`. `source` and `line_of` say where it was written."""
+def validated(kind: Any, value: Any, source: str, line_of: Callable[[Place], int | None] | None = None, folder: Path | None = None) -> Any:
+    """`value` as an instance of `kind`. `source` and `line_of` say where it was written; its paths start at `folder`."""
     try:
-        return _adapter(kind).validate_python(value)
+        return _adapter(kind).validate_python(value, context=folder)
     except ValidationError as error:
         faults = error.errors()
     # A misspelt key is also reported as the right one missing; say it once.
@@ -40,7 +42,7 @@ def validated(kind: Any, value: Any, source: str, line_of: Callable[[Place], int
 
 def _models(kind: Any) -> Iterator[type[BaseModel]]:
     if isinstance(kind, type) and issubclass(kind, BaseModel):
-        yield kind
+        yield from kind.kinds() if issubclass(kind, Part) else [kind]
     for argument in get_args(kind):
         yield from _models(argument)
 
@@ -51,14 +53,14 @@ def _locate(kind: Any, steps: Place) -> tuple[Place, list[str]]:
     models, allowed = list(_models(kind)), []
     tagged = not isinstance(kind, type)
     for step in steps:
-        named = [model for model in models if any(field.default == step for field in model.model_fields.values())]
+        named = [model for model in models if issubclass(model, Part) and model.model_fields["kind"].default == step]
         if isinstance(step, int):
             place.append(step)
         elif tagged and named:
             models, tagged = named, False
         elif models:
             place.append(step)
-            allowed = list(models[0].model_fields)
+            allowed = [field.alias or name for name, field in models[0].model_fields.items()]
             field = models[0].model_fields.get(step)
             models, tagged = list(_models(field.annotation)) if field else [], True
     return place, allowed

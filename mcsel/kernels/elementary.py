@@ -36,3 +36,26 @@ def _tanh(x: Any) -> Function:
         return (below * even + above * odd) / (above * even + below * odd)
 
     return tanh
+
+
+@overload(elementary.exp, jit_options=EXACT_ORDER, strict=False)
+def _exp(x: Any) -> Function:
+    def exp(x: Any) -> Any:
+        scale, even, odd = _exponential_parts(0.5 * clip(x, 708.0))
+        return scale * ((even + odd) / (even - odd))
+
+    return exp
+
+
+@overload(elementary.softplus, jit_options=EXACT_ORDER, strict=False)
+def _softplus(x: Any) -> Function:
+    def softplus(x: Any) -> Any:
+        # ln(1 + e) = 2 artanh(u) with u = e / (2 + e) ≤ 1/3, whose series reaches rounding in 17 terms.
+        small = elementary.exp(-abs(x))
+        u = small / (2.0 + small)
+        series = 0.0
+        for term in range(16, -1, -1):
+            series = series * (u * u) + 2.0 / (2 * term + 1)
+        return 0.5 * (x + abs(x)) + u * series
+
+    return softplus

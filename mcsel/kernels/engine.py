@@ -112,7 +112,7 @@ def _mirror(matrix: Floats) -> None:
 
 @kernel(
     types.Tuple((MATRIX, CUBE, STACK, STACK))(
-        *map(FunctionType, (FORWARD, JACOBIAN, CURVATURE, TERMS)), *POINTS, CUBE, types.boolean
+        *map(FunctionType, (FORWARD, JACOBIAN, CURVATURE, TERMS)), *POINTS, CUBE, types.boolean, types.boolean
     )
 )
 def moments(
@@ -127,8 +127,13 @@ def moments(
     setting: float,
     theta: Floats,
     with_outer: bool,
+    gauss_newton: bool,
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """The error, its gradient, its whole Hessian Φ and, if asked for, the mean outer product of gradients Ω."""
+    """The error, its gradient, its whole Hessian Φ and, if asked for, the mean outer product of gradients Ω.
+
+    With `gauss_newton`, the Hessian leaves out the machine's own second derivative.
+    """
+    whole = 0.0 if gauss_newton else 1.0
     replicates, checkpoints, d = theta.shape
     size, outer_size = y.shape[2], d if with_outer else 0
     error, gradient = np.zeros((replicates, checkpoints)), np.zeros(theta.shape)
@@ -151,11 +156,13 @@ def moments(
                     slope = values[4, j] * values[1, j]
                     pull[j] = share[j] * slope
                     spread[j] = pull[j] * slope
-                    bend[j] = share[j] * (values[5, j] * values[1, j] * values[1, j] + values[4, j] * values[2, j])
+                    through_output = whole * values[4, j] * values[2, j]
+                    bend[j] = share[j] * (values[5, j] * values[1, j] * values[1, j] + through_output)
                 error[r, t] += dot(share, values[3])
                 add_dots(pull, rows, gradient[r, t])
                 _add_gram(rows, bend, scaled, hessian[r, t])
-                curvature(at, inputs, work, pull, hessian[r, t])
+                if not gauss_newton:
+                    curvature(at, inputs, work, pull, hessian[r, t])
                 if with_outer:
                     _add_gram(rows, spread, scaled, outer[r, t])
             _mirror(hessian[r, t])

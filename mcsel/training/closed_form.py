@@ -1,8 +1,10 @@
 """A linear machine under a quadratic loss: every θ_t from one eigendecomposition."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from mcsel.arrays import EPSILON, Floats, nonfinite_to_inf
+from mcsel.arrays import EPSILON, Floats, Integers, nonfinite_to_inf
 from mcsel.blocks import Points
 from mcsel.kernels.residuals import residual_moments
 from mcsel.training.complexity import complexity, diagnose, response, spectrum
@@ -18,20 +20,20 @@ WORST_CONDITION = 1e5
 def train_quadratic(objective: Objective, sample: Points, start: Floats, rate: float, t: Floats) -> Curves:
     """θ_t = θ_0 − w(Φ_n, t) ∇E_n(θ_0), since the Hessian is constant."""
     initial = objective.moments(sample, start)
-    curvature, axes = spectrum(initial.hessian)
+    curvature, axes = spectrum(initial.hessian[:, 0])
     curvature = np.maximum(curvature, 0)[:, None]
     axes = np.ascontiguousarray(axes.mT)
-    weights = response(curvature, rate, t)
-    theta = start[:, None] - (weights * (axes @ initial.gradient[..., None]).mT) @ axes
+    weights = response(curvature, rate, t)[:, None]
+    theta = start[:, :, None] - (weights * (initial.gradient @ axes.mT)[:, :, None]) @ axes[:, None]
     error, spread = _errors_and_spreads(objective, sample, theta, axes)
-    status = diagnose(curvature, rate, t, error, initial.error)
+    status = diagnose(curvature[:, None], rate, t, error, initial.error)
     curves = Curves(theta, error, complexity(spread, weights, sample.n), status)
     # Signed weights mark a condensed sample, which was found well conditioned before it was condensed.
     if np.isinf(t[-1]) and sample.weight.min() >= 0:
-        for r in np.flatnonzero(curvature[:, 0, 0] * WORST_CONDITION <= curvature[:, 0, -1]):
+        for r in ill_conditioned(curvature[:, 0]):
             limit = _least_squares(objective, sample.take(slice(r, r + 1)), start[r])
             for whole, part in zip(curves, limit, strict=True):
-                whole[r, -1] = part.squeeze()
+                whole[r, :, -1] = part
     return curves
 
 
@@ -43,26 +45,44 @@ def _shape(objective: Objective) -> tuple[float, float]:
 
 def _errors_and_spreads(objective: Objective, sample: Points, theta: Floats, axes: Floats) -> tuple[Floats, Floats]:
     floor, bend = _shape(objective)
-    means = residual_moments(sample.x, sample.y, sample.weight, theta, axes)
+    flat = theta.reshape(len(theta), -1, theta.shape[-1])
+    means = residual_moments(sample.x, sample.y, sample.weight, flat, axes).reshape(*theta.shape[:-1], -1)
     return nonfinite_to_inf(floor + bend / 2 * means[..., -1]), bend**2 * means[..., :-1]
 
 
-def _least_squares(objective: Objective, sample: Points, start: Floats) -> Curves:
-    """The limit for one ill-conditioned sample, from the SVD of its design with columns scaled to unit length."""
-    d, root = len(start), np.sqrt(sample.weight.ravel())
+def ill_conditioned(curvature: Floats) -> Integers:
+    return np.flatnonzero(curvature[:, 0] * WORST_CONDITION <= curvature[:, -1])
+
+
+class Whitened(NamedTuple):
+    axes: Floats  # (d, d): along its first rows the design is white; those past its rank are zero
+    response: Floats  # (1, 1, d): w(λ, inf) on these axes
+    solution: Floats
+    span: Floats  # (rank, d): rows that span the examples
+
+
+def whiten(objective: Objective, sample: Points) -> Whitened:
+    """Solve one sample from the SVD of its design, with the columns scaled to unit length."""
+    d, root = objective.machine.d, np.sqrt(sample.weight.ravel())
     design = sample.x[0, :, :d].swapaxes(1, 2).reshape(-1, d) * root[:, None]
     lengths = np.linalg.norm(design, axis=0)
     lengths[lengths == 0] = 1
     left, values, right = np.linalg.svd(design / lengths, full_matrices=False)
-    rank = int((values > values[0] * max(sample.n, d) * EPSILON).sum())
+    rank = int((values > values[0] * 16 * d * EPSILON).sum())
     axes = np.zeros((d, d))
     axes[:rank] = right[:rank] / values[:rank, None] / lengths
-    theta = (sample.y.ravel() * root) @ left[:, :rank] @ axes[:rank]
-    if rank < d:
+    solution = (sample.y.ravel() * root) @ left[:, :rank] @ axes[:rank]
+    return Whitened(axes, np.full((1, 1, d), 1 / _shape(objective)[1]), solution, right[:rank] * lengths)
+
+
+def _least_squares(objective: Objective, sample: Points, start: Floats) -> Curves:
+    """One sample's limit from each start."""
+    white = whiten(objective, sample)
+    theta, unique = np.tile(white.solution, (len(start), 1)), len(white.span) == objective.machine.d
+    if not unique:
         # Descent moves only within the span of the examples, and keeps the rest of its start.
-        span = np.linalg.qr((right[:rank] * lengths).T).Q
-        theta = start + span @ (span.T @ (theta - start))
-    error, spread = _errors_and_spreads(objective, sample, theta[None, None], axes[None])
-    # Along these axes the design is white, so every eigenvalue is the loss's own curvature.
-    penalty = complexity(spread, np.full(d, 1 / _shape(objective)[1]), sample.n)
-    return Curves(theta, error, penalty, np.array(Status.OK if rank == d else Status.SINGULAR))
+        span = np.linalg.qr(white.span.T).Q
+        theta = start + (theta - start) @ span @ span.T
+    error, spread = _errors_and_spreads(objective, sample, theta[None], white.axes[None])
+    status = np.array(Status.OK if unique else Status.SINGULAR)
+    return Curves(theta, error[0], complexity(spread, white.response, sample.n)[0], status)

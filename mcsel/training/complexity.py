@@ -47,10 +47,10 @@ def complexity(spread: Floats, weights: Floats, n: int) -> Floats:
 
 
 def diagnose(curvature: Floats, rate: float, t: Floats, error: Floats, start_error: Floats) -> Integers:
-    """The status (replicate, t) of checkpoints with these ascending eigenvalues and empirical errors."""
+    """The status (..., t) of checkpoints with these ascending eigenvalues and empirical errors."""
     flat, descending = is_flat(curvature), np.isfinite(t)
     # A stable rate never raises the error. The margin is for rounding, also of an error that is zero.
-    rose = error > start_error[:, None] * (1 + 1e-9) + 1e-24
+    rose = error > start_error[..., None] + 1e-9 * np.abs(start_error[..., None]) + 1e-24
     conditions = {
         Status.DIVERGED: (rose & descending) | ~np.isfinite(error) | np.isnan(curvature[..., 0]),
         Status.UNSTABLE: (rate * curvature[..., -1] > 2) & descending & (t > 0),

@@ -6,7 +6,7 @@ from mcsel.arrays import Floats, Integers
 
 
 class Curves(NamedTuple):
-    """Arrays over (replicate, t); `theta` has a last axis of d parameters."""
+    """Arrays over (replicate, start, t); `theta` has a last axis of d parameters."""
 
     theta: Floats
     empirical_error: Floats

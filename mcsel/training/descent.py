@@ -1,5 +1,7 @@
 """Training for any machine and loss."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mcsel.arrays import Floats, nonfinite_to_inf
@@ -16,9 +18,14 @@ HESSIAN_ENTRIES = 2**20
 
 
 def train(objective: Objective, sample: Points, start: Floats, rate: float, t: Floats) -> Curves:
-    """Full-batch descent from `start` (replicate, d), recorded at the ascending epochs `t`, which may end in inf."""
+    """Full-batch descent from each `start` (replicate, start, d) to the ascending epochs `t`, which may end in inf."""
     if objective.is_quadratic:
         return train_quadratic(objective, sample, start, rate, t)
+    runs = [_iterate(objective, sample, own, rate, t) for own in start.swapaxes(0, 1)]
+    return Curves(*(np.stack(values, axis=1) for values in zip(*runs, strict=True)))
+
+
+def _iterate(objective: Objective, sample: Points, start: Floats, rate: float, t: Floats) -> Curves:
     theta = objective.descend(sample, start, rate, t[np.isfinite(t)].astype(int))
     start_error = objective.error(sample, start)
     curves = _measure(objective, sample, theta, rate, t[: theta.shape[1]], start_error)
@@ -28,6 +35,13 @@ def train(objective: Objective, sample: Points, start: Floats, rate: float, t: F
     end = _measure(objective, sample, limit[:, None], rate, t[-1:], start_error)
     end.status[~found] = np.maximum(end.status[~found], Status.NO_LIMIT)
     return _join([curves, end])
+
+
+def checkpoint_groups(theta: Floats) -> Iterator[slice]:
+    """Runs of checkpoints whose Hessians are small enough to hold at once."""
+    replicates, checkpoints, d = theta.shape
+    together = max(1, HESSIAN_ENTRIES // (replicates * d * d))
+    return (slice(first, first + together) for first in range(0, checkpoints, together))
 
 
 def _last_sound(start: Floats, curves: Curves) -> Floats:
@@ -40,11 +54,10 @@ def _last_sound(start: Floats, curves: Curves) -> Floats:
 def _measure(
     objective: Objective, sample: Points, theta: Floats, rate: float, t: Floats, start_error: Floats
 ) -> Curves:
-    replicates, _, d = theta.shape
-    parts = [Curves(theta[:, :0], *np.empty((2, replicates, 0)), np.empty((replicates, 0), np.int8))]
-    together = max(1, HESSIAN_ENTRIES // (replicates * d * d))
-    for first in range(0, len(t), together):
-        at, epochs = theta[:, first : first + together], t[first : first + together]
+    nothing = np.empty((len(theta), 0))
+    parts = [Curves(theta[:, :0], nothing, nothing, nothing.astype(np.int8))]
+    for own in checkpoint_groups(theta):
+        at, epochs = theta[:, own], t[own]
         error, _, hessian, outer = objective.moments(sample, at, outer=True)
         curvature, axes = spectrum(hessian)
         spread = ((outer @ axes) * axes).sum(-2)
@@ -54,5 +67,4 @@ def _measure(
 
 
 def _join(parts: list[Curves]) -> Curves:
-    theta, error, penalty, status = (np.concatenate(values, axis=1) for values in zip(*parts, strict=True))
-    return Curves(theta, error, penalty, status)
+    return Curves(*(np.concatenate(values, axis=1) for values in zip(*parts, strict=True)))

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 from mcsel.arrays import Floats
 from mcsel.blocks import Points
 from mcsel.errors import InputError
-from mcsel.losses import AnyLoss, Loss
+from mcsel.losses import AnyLoss, Loss, spell_out
 from mcsel.machines import Machine
 from mcsel.training.descent import train
+from mcsel.training.leave_one_out import leave_one_out
 from mcsel.training.objective import Objective
-from mcsel.training.samples import batches
+from mcsel.training.samples import batches, for_errors
 from mcsel.validation import validated
 from mcsel.variables import describe
 
@@ -29,50 +30,56 @@ def trace(
     rate: float,
     epochs: ArrayLike,
     population: tuple[ArrayLike, ArrayLike, ArrayLike] | None = None,
+    loo: bool = False,
 ) -> xr.Dataset:
     """Train `machine` by full-batch gradient descent, and measure it along the way.
 
     Args:
         machine: a `Network`, `Polynomial` or `Linear`.
-        loss: its name, or a mapping as in a study file.
+        loss: its name, or a mapping as in a study file. `kl` is Bernoulli if every y is 0 or 1, else Gaussian.
         x: inputs, `(n, m)` or `(replicate, n, m)`.
         y: targets, `(n,)` or `(replicate, n)`.
         theta0: the start, `(d,)` or `(replicate, d)`.
         rate: the step size ε.
         epochs: ascending whole numbers at which to measure; the last may be `numpy.inf`, the limit of training.
         population: `(x, y, weight)` of the points over which the true error is the weighted mean loss.
+        loo: whether to estimate the leave-one-out error too.
 
     Returns:
-        `theta`, `empirical_error`, `complexity`, `status` and, with a population, `true_error`,
-        over `t`, or over `replicate` and `t`.
+        `theta`, `empirical_error`, `complexity`, `status`, with a population `true_error` and with `loo`
+        `loo_error`, over `t`, or over `replicate` and `t`.
     """
     if not isinstance(machine, Machine):
         raise InputError(f"machine: should be a machine such as mcsel.Polynomial(d=3), not {machine!r}")
     if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 < float(rate) < np.inf:
         raise InputError(f"rate: should be a positive number, not {rate!r}")
-    objective = Objective(machine, validated(AnyLoss, loss, "loss"))
     t = _checked_epochs(epochs)
     x, y = _checked_examples(machine, x, y, "")
+    objective = Objective(machine, _checked_loss(loss, y))
     start = _finite("theta0", theta0)
     if start.shape not in {(machine.d,), (*y.shape[:-1], machine.d)}:
         raise InputError(f"theta0: {machine} on this x needs shape {(*y.shape[:-1], machine.d)}, not {start.shape}")
-    truth = None if population is None else _checked_population(machine, population)
+    truth = None if population is None else _checked_population(objective, population)
 
     batched = x.ndim == 3
     if not batched:
         x, y = x[None], y[None]
     start = np.broadcast_to(start, (len(y), machine.d))
     results: dict[str, Any] = {}
-    for members, sample in batches(objective, x, y):
-        curves = train(objective, sample, start[members], float(rate), t)._asdict()
+    for members, sample in batches(objective, x, y, condense=not loo):
+        trained = train(objective, sample, start[members, None], float(rate), t)
+        curves = {name: values[:, 0] for name, values in trained._asdict().items()}
         if truth is not None:
             curves["true_error"] = objective.error(truth, curves["theta"])
+        if loo:
+            curves["loo_error"] = leave_one_out(objective, sample, curves["theta"], float(rate), t)
         for name, values in curves.items():
             results.setdefault(name, np.empty((len(y), *values.shape[1:]), values.dtype))[members] = values
 
     dims = ("replicate", "t", "parameter")
-    curves = xr.Dataset({name: (dims[: values.ndim], values) for name, values in results.items()}, {"t": t})
-    return describe(curves if batched else curves.isel(replicate=0))
+    dataset = xr.Dataset({name: (dims[: values.ndim], values) for name, values in results.items()}, {"t": t})
+    dataset.attrs.update(machine=repr(machine), loss=objective.loss.kind, rate=float(rate))
+    return describe(dataset if batched else dataset.isel(replicate=0))
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:
@@ -94,6 +101,20 @@ def _finite(name: str, values: ArrayLike) -> Floats:
         value = numbers[tuple(place)]
         raise InputError(f"{name}{place.tolist()} is {'NaN' if np.isnan(value) else value}; it should be finite")
     return numbers
+
+
+def _checked_loss(given: str | dict[str, Any] | Loss, y: Floats) -> Loss:
+    labelled = bool(np.isin(y.flat[:64], (0, 1)).all() and np.isin(y, (0, 1)).all())
+    loss = given if isinstance(given, Loss) else validated(AnyLoss, spell_out(given, labelled), "loss")
+    if not loss.smooth:
+        raise InputError(f"loss: {loss.kind} has no gradient to descend; smooth_01 is its smooth stand-in")
+    _check_labels(loss, y, "y")
+    return loss
+
+
+def _check_labels(loss: Loss, y: Floats, name: str) -> None:
+    if loss.needs_labels and not (known := np.isin(y, (0, 1))).all():
+        raise InputError(f"{name}: {loss.kind} needs the labels 0 and 1, but it holds {y[~known][0]:g}")
 
 
 def _checked_epochs(epochs: ArrayLike) -> Floats:
@@ -118,10 +139,11 @@ def _checked_examples(machine: Machine, x: ArrayLike, y: ArrayLike, owner: str) 
     return x, y
 
 
-def _checked_population(machine: Machine, population: tuple[ArrayLike, ArrayLike, ArrayLike]) -> Points:
+def _checked_population(objective: Objective, population: tuple[ArrayLike, ArrayLike, ArrayLike]) -> Points:
     if not isinstance(population, tuple | list) or len(population) != 3:
         raise InputError("population: should be the three arrays (x, y, weight)")
-    x, y = _checked_examples(machine, *population[:2], "population ")
+    x, y = _checked_examples(objective.machine, population[0], population[1], "population ")
+    _check_labels(objective.loss, y, "population y")
     weight = _finite("population weight", population[2])
     if x.ndim != 2 or weight.shape != y.shape:
         raise InputError(f"population: should have shapes (N, m), (N,), (N,), not {x.shape}, {y.shape}, {weight.shape}")
@@ -129,4 +151,4 @@ def _checked_population(machine: Machine, population: tuple[ArrayLike, ArrayLike
         raise InputError(
             f"population weight: should be probabilities, but the least is {weight.min():g} and the sum {weight.sum():g}"
         )
-    return machine.points(x[None], y[None], weight)
+    return for_errors(objective, objective.machine.points(x[None], y[None], weight))

@@ -1,6 +1,7 @@
 """A machine with a loss: the error surface over any weighted points, empirical or true."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from mcsel.arrays import Floats, Integers, nonfinite_to_inf
 from mcsel.blocks import Points
 from mcsel.kernels import engine
 from mcsel.kernels.losses import LossKernels, loss_kernels
-from mcsel.losses import Loss
+from mcsel.losses import Loss, ZeroOne
 from mcsel.machines import Machine
 from mcsel.outputs import OUTPUTS
 
@@ -23,7 +24,7 @@ class Moments(NamedTuple):
 
 @dataclass(frozen=True)
 class Objective:
-    """Methods take θ as (replicate, d) or (replicate, checkpoint, d), and answer with the same leading axes."""
+    """Methods take θ as (replicate, ..., d), and answer with the same leading axes."""
 
     machine: Machine
     loss: Loss
@@ -32,28 +33,50 @@ class Objective:
     def is_quadratic(self) -> bool:
         return self.machine.is_linear and self.loss.quadratic
 
-    @property
-    def _loss_kernels(self) -> LossKernels:
-        return loss_kernels(OUTPUTS[self.machine.output], self.loss.terms)
+    @cached_property
+    def _reading(self) -> tuple[LossKernels, float]:
+        output, setting = self.loss.through(OUTPUTS[self.machine.output])
+        return loss_kernels(output.terms, self.loss.terms), setting
 
-    def _over(self, points: Points) -> tuple[Floats, Floats, Floats, int, float]:
-        return points.x, points.y, points.weight, self.machine.scratch_rows, self.loss.setting
+    def _over(self, points: Points) -> tuple[Floats, Floats, Floats, int]:
+        return points.x, points.y, points.weight, self.machine.scratch_rows
 
-    def error(self, points: Points, theta: Floats) -> Floats:
-        error = engine.errors(self.machine.kernels.forward, self._loss_kernels.terms, *self._over(points), _cube(theta))
+    def _mean(self, loss: LossKernels, setting: float, points: Points, theta: Floats) -> Floats:
+        error = engine.errors(self.machine.kernels.forward, loss.terms, *self._over(points), setting, _cube(theta))
         return nonfinite_to_inf(error).reshape(theta.shape[:-1])
 
-    def moments(self, points: Points, theta: Floats, *, outer: bool = False) -> Moments:
-        kernels = self.machine.kernels
-        parts = kernels.forward, kernels.jacobian, kernels.curvature, self._loss_kernels.terms
-        results = engine.moments(*parts, *self._over(points), _cube(theta), outer)
+    def error(self, points: Points, theta: Floats) -> Floats:
+        return self._mean(*self._reading, points, theta)
+
+    def zero_one_error(self, points: Points, theta: Floats) -> Floats:
+        boundary = self.loss.class_boundary(OUTPUTS[self.machine.output])
+        error = self._mean(loss_kernels(OUTPUTS["linear"].terms, ZeroOne.terms), boundary, points, theta)
+        return np.where(np.isfinite(theta).all(-1), error, np.inf)
+
+    def moments(self, points: Points, theta: Floats, *, outer: bool = False, gauss_newton: bool = False) -> Moments:
+        machine, (loss, setting) = self.machine.kernels, self._reading
+        parts = machine.forward, machine.jacobian, machine.curvature, loss.terms
+        results = engine.moments(*parts, *self._over(points), setting, _cube(theta), outer, gauss_newton)
         return Moments(*(result.reshape(theta.shape[:-1] + result.shape[2:]) for result in results))
 
     def descend(self, points: Points, start: Floats, rate: float, epochs: Integers) -> Floats:
-        kernels = self.machine.kernels
-        parts = kernels.forward, kernels.backward, self._loss_kernels.pull
-        return engine.descend(*parts, *self._over(points), np.array(start, order="C"), rate, epochs.astype(np.int64))
+        machine, (loss, setting) = self.machine.kernels, self._reading
+        parts = machine.forward, machine.backward, loss.pull
+        return engine.descend(*parts, *self._over(points), setting, _dense(start), rate, epochs.astype(np.int64))
+
+    def left_out_error(self, points: Points, theta: Floats, axes: Floats, response: Floats) -> Floats:
+        from mcsel.kernels.leverage import left_out_errors
+
+        machine, (loss, setting) = self.machine.kernels, self._reading
+        of_f = loss_kernels(OUTPUTS["linear"].terms, self.loss.terms)
+        parts = machine.forward, machine.jacobian, loss.terms, of_f.terms
+        arrays = map(_dense, (theta, axes, response))
+        return nonfinite_to_inf(left_out_errors(*parts, *self._over(points), setting, *arrays, points.n))
+
+
+def _dense(values: Floats) -> Floats:
+    return np.require(values, float, "CW")
 
 
 def _cube(theta: Floats) -> Floats:
-    return np.require(theta, float, "CW").reshape(len(theta), -1, theta.shape[-1])
+    return _dense(theta).reshape(len(theta), -1, theta.shape[-1])

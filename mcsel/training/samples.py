@@ -23,20 +23,31 @@ MOST_TOGETHER = 256
 LEAST_EIGENVALUE = 1e-3
 
 
-def batches(objective: Objective, x: Floats, y: Floats) -> Iterator[tuple[Integers, Points]]:
+def batches(objective: Objective, x: Floats, y: Floats, *, condense: bool = True) -> Iterator[tuple[Integers, Points]]:
     """Groups of replicates with their points, for this machine and the smaller ones of its family."""
     machine, (replicates, n) = objective.machine, y.shape
-    condensing = isinstance(machine, Polynomial) and objective.is_quadratic and 1 < machine.d <= n / 14
     whole = np.ones(replicates, bool)
-    if condensing:
+    if condense and isinstance(machine, Polynomial) and objective.is_quadratic and 1 < machine.d <= n / 14:
         for members in _groups(np.arange(replicates), n + 9 * machine.d**2):
             own = slice(members[0], members[-1] + 1)
             accurate, points = _condensed(machine, x[own, :, 0], y[own])
             whole[own] = ~accurate
             if accurate.any():
                 yield members[accurate], points.take(accurate)
-    for members in _groups(np.flatnonzero(whole), n * machine.d):
+    for members in _groups(np.flatnonzero(whole), max(n, machine.d) * machine.d):
         yield members, machine.points(x[members], y[members])
+
+
+def for_errors(objective: Objective, population: Points) -> Points:
+    """Points with the population's errors. For a quadratic objective, the d + 1 rows of its R factor will do."""
+    d = objective.machine.d
+    if not objective.is_quadratic or population.n <= d:
+        return population
+    table = np.c_[population.x[0].swapaxes(1, 2).reshape(-1, d), population.y.ravel()]
+    mass = population.weight.sum() / (d + 1)
+    factor = to_blocks(np.linalg.qr(table * np.sqrt(population.weight.reshape(-1, 1) / mass), mode="r").T)
+    x = np.ascontiguousarray(factor[:d].swapaxes(0, 1))
+    return Points(x[None], factor[d:], to_blocks(np.full((1, d + 1), mass)), population.n)
 
 
 def _groups(members: Integers, values_each: int) -> Iterator[Integers]:

@@ -12,6 +12,7 @@ class Status(IntEnum):
     NO_LIMIT = 3
     UNSTABLE = 4
     DIVERGED = 5
+    NOT_TRAINED = 6
 
     @property
     def meaning(self) -> str:
@@ -25,6 +26,7 @@ _MEANINGS = {
     Status.NO_LIMIT: "No minimiser was found for t = inf, as when weights grow without end; θ is the last iterate.",
     Status.UNSTABLE: "The rate times the largest curvature exceeds 2, so descent overshoots. Lower the rate.",
     Status.DIVERGED: "The empirical error rose above its starting value, or overflowed. Lower the rate.",
+    Status.NOT_TRAINED: "Sizes grow with n, and this one is too large for this n. Its values are NaN.",
 }
 
 
@@ -34,4 +36,4 @@ def failed(status: Integers) -> Booleans:
 
 
 def rate_too_large(status: Integers) -> Booleans:
-    return status >= Status.UNSTABLE
+    return (status == Status.UNSTABLE) | (status == Status.DIVERGED)

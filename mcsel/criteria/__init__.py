@@ -1,0 +1,9 @@
+"""Rules that choose a size, and perhaps a stopping time, from D_n alone."""
+
+from typing import Annotated
+
+from mcsel.criteria import effective, penalised, resampling  # noqa: F401 (defining a kind registers it)
+from mcsel.criteria.base import Criterion
+from mcsel.settings import AnyKind
+
+AnyCriterion = Annotated[Criterion, AnyKind(Criterion)]

@@ -1,0 +1,103 @@
+"""What a criterion sees, and how its scores become a choice."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from mcsel.arrays import Booleans, Floats, Integers, first_minimum, nonfinite_to_inf
+from mcsel.losses import Loss
+from mcsel.settings import Count, Part, Text
+from mcsel.training.status import failed
+
+if TYPE_CHECKING:
+    from mcsel.criteria.measurements import Measurement
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The curves of one or more training runs, over (..., d, t). Nothing in them comes from P."""
+
+    n: int
+    d: Integers
+    t: Floats
+    loss: Loss
+    curves: Mapping[str, Any]
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.curves[name]
+
+    @property
+    def limit_error(self) -> Floats:
+        """The empirical error at the end of training, over (..., d)."""
+        return self["empirical_error"][..., -1]
+
+
+class Criterion(Part):
+    """Subclasses give `score`, and the least score wins. Ties go to the smaller d, then the earlier t."""
+
+    label: Text | None = None
+    """Its name in the results. By default its kind, followed by its settings if the kind is listed twice."""
+
+    # Whether it scores every (d, t), or only every d at the end of training.
+    over_time: ClassVar[bool] = False
+
+    @abstractmethod
+    def score(self, candidates: Candidates) -> Floats:
+        """Over (..., d, t) if `over_time`, else over (..., d)."""
+
+    def sizes(self, n: int, d: Integers) -> Booleans:
+        """The sizes that it searches."""
+        return np.ones(len(d), bool)
+
+    def unsuited(self, loss: Loss, labelled: bool) -> str | None:
+        """Why it has no meaning for this loss and kind of target, if so."""
+        return None
+
+    @property
+    def measurement(self) -> "Measurement | None":
+        """What it needs from training beyond E_n and C."""
+        return None
+
+    @property
+    def outcome(self) -> str:
+        """The prefix of the variables that hold the true errors of the machines it chooses among."""
+        return ""
+
+    def searched(self, n: int, d: Integers, t: Floats) -> Booleans:
+        """Over (d, t)."""
+        return self.sizes(n, d)[:, None] & (self.over_time | (t == t[-1]))
+
+    @np.errstate(all="ignore")
+    def surface(self, candidates: Candidates) -> Floats:
+        """Scores over (..., d, t); infinite where it does not search, or training failed."""
+        scores = nonfinite_to_inf(self.score(candidates))
+        eligible = self.searched(candidates.n, candidates.d, candidates.t) & ~failed(candidates.curves["status"])
+        return np.where(eligible, scores if self.over_time else scores[..., None], np.inf)
+
+    def choose(self, candidates: Candidates) -> tuple[Integers, Integers]:
+        """The positions on the d and t axes of each run's choice; the first searched, if none has a score."""
+        surface = self.surface(candidates)
+        flat = surface.reshape(*surface.shape[:-2], -1)
+        searched = np.flatnonzero(self.searched(candidates.n, candidates.d, candidates.t))
+        with np.errstate(invalid="ignore"):
+            return np.divmod(searched[first_minimum(flat[..., searched])], len(candidates.t))
+
+
+def modest_sizes(n: int, d: Integers, largest: int | None = None) -> Booleans:
+    """The paper's J′, made definite: d ≤ n / (ln n · ln ln n), and always the smallest size."""
+    limit = largest or (n / (math.log(n) * max(1, math.log(math.log(n)))) if n > 2 else 0)
+    return (d <= limit) | (d == d[0])
+
+
+class Restricted(Criterion):
+    """A criterion that searches only J′."""
+
+    max_size: Count | None = None
+    """The largest d in J′; by default n / (ln n · ln ln n). The smallest size is always kept."""
+
+    def sizes(self, n: int, d: Integers) -> Booleans:
+        return modest_sizes(n, d, self.max_size)

@@ -1,0 +1,51 @@
+"""Criterion O and its relatives, which estimate the true error from one training run."""
+
+from typing import Literal
+
+from mcsel.arrays import Floats
+from mcsel.criteria.base import Candidates, Criterion, Restricted
+from mcsel.criteria.measurements import LeaveOneOut, Measurement
+from mcsel.losses import Loss
+
+
+class _FromCurvature(Criterion):
+    over_time = True
+
+    def score(self, candidates: Candidates) -> Floats:
+        estimate = candidates["empirical_error"] + candidates["complexity"]
+        return estimate if self.over_time else estimate[..., -1]
+
+    def unsuited(self, loss: Loss, labelled: bool) -> str | None:
+        return None if loss.smooth else f"it is built from derivatives, and {loss.kind} has none"
+
+
+class CriterionO(_FromCurvature):
+    """Criterion O: E_n + C, over sizes and stopping times."""
+
+    kind: Literal["o"] = "o"
+
+
+class LimitO(_FromCurvature):
+    """E_n + C at the end of training: Takeuchi's criterion."""
+
+    kind: Literal["o_limit"] = "o_limit"
+    over_time = False
+
+
+class RestrictedO(_FromCurvature, Restricted):
+    """Criterion O within J′, the paper's closing proposal."""
+
+    kind: Literal["o_restricted"] = "o_restricted"
+
+
+class LeverageO(_FromCurvature):
+    """The leverage-corrected form of Criterion O, which does not shrink when a machine overfits."""
+
+    kind: Literal["o_loo"] = "o_loo"
+
+    @property
+    def measurement(self) -> Measurement:
+        return LeaveOneOut()
+
+    def score(self, candidates: Candidates) -> Floats:
+        return candidates["loo_error"]

@@ -1,0 +1,9 @@
+"""Distributions P(x, y), each able to draw D_n and to stand as a weighted set of points."""
+
+from typing import Annotated
+
+from mcsel.problems import table, targets  # noqa: F401 (defining a kind registers it)
+from mcsel.problems.base import Problem
+from mcsel.settings import AnyKind
+
+AnyProblem = Annotated[Problem, AnyKind(Problem)]

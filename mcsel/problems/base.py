@@ -1,0 +1,78 @@
+"""What every problem offers."""
+
+from abc import abstractmethod
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mcsel.arrays import Floats
+from mcsel.losses import Loss
+from mcsel.machines import Machine
+from mcsel.settings import Part
+
+
+class Population(NamedTuple):
+    """Points over which a weighted mean is the expectation under P."""
+
+    x: Floats
+    y: Floats
+    weight: Floats
+
+
+class Demand(NamedTuple):
+    """What a quadrature rule has to resolve."""
+
+    degree: int = 0  # of the largest polynomial machine
+    quadratic: bool = False  # whether the loss is
+    refine: int = 1  # multiplies the nodes along every axis, to check the rule
+
+
+class Problem(Part):
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """The number of columns of x."""
+
+    @abstractmethod
+    def draw(self, rng: "np.random.Generator", n: int) -> tuple[Floats, Floats]:
+        """D_n, as x (n, m) and y (n,)."""
+
+    @abstractmethod
+    def population(self, demand: Demand) -> Population: ...
+
+    @property
+    def labelled(self) -> bool:
+        """Whether y is a class label, 0 or 1."""
+        return False
+
+    @property
+    def bounded(self) -> bool:
+        """The paper's assumption A4."""
+        return True
+
+    @property
+    def noise_variance(self) -> float | None:
+        """σ², where y is a function of x plus noise that is independent of x."""
+        return None
+
+    @property
+    def teacher(self) -> tuple[Machine, Floats] | None:
+        """The machine and θ that made the targets, if one did."""
+        return None
+
+    def floor(self, loss: Loss, demand: Demand) -> float | None:
+        """The least true error of any function at all, where it is known."""
+        return None
+
+    def suited_to(self, machine_kind: str) -> Self:
+        """The problem with the defaults filled in that depend on the machine."""
+        return self
+
+    def files(self) -> dict[str, Path]:
+        """The files that it reads, by the key that names each."""
+        return {}
+
+    def remarks(self) -> list[str]:
+        """What the user should know of how the problem was set up."""
+        return []
