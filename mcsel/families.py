@@ -38,6 +38,11 @@ class Family(Part):
     """Lets the sizes grow with n."""
 
     smooth: ClassVar[bool] = True
+    linear_score: ClassVar[bool] = False
+
+    @property
+    def is_linear(self) -> bool:
+        return False
 
     @abstractmethod
     def sizes(self, inputs: int) -> list[int]:
@@ -65,14 +70,23 @@ class SmoothFamily(Family):
         return Descent([Objective(machine, loss) for machine in self.machines(inputs)], rate, t)
 
 
-class PolynomialFamily(SmoothFamily):
-    """The first d orthonormal Legendre polynomials of one input."""
-
-    kind: Literal["polynomial"] = "polynomial"
+class _LinearInTheta(SmoothFamily):
     d: Grid[Size]
     """The sizes."""
     output: OutputName = "linear"
     """The output function."""
+
+    linear_score = True
+
+    @property
+    def is_linear(self) -> bool:
+        return self.output == "linear"
+
+
+class PolynomialFamily(_LinearInTheta):
+    """The first d orthonormal Legendre polynomials of one input."""
+
+    kind: Literal["polynomial"] = "polynomial"
 
     def machines(self, inputs: int) -> list[Machine]:
         if inputs != 1:
@@ -80,14 +94,10 @@ class PolynomialFamily(SmoothFamily):
         return [Polynomial(d, self.output) for d in self.d]
 
 
-class LinearFamily(SmoothFamily):
+class LinearFamily(_LinearInTheta):
     """A constant and the first d − 1 inputs. With `kl` on class labels it is logistic regression."""
 
     kind: Literal["linear"] = "linear"
-    d: Grid[Size]
-    """The sizes."""
-    output: OutputName = "linear"
-    """The output function."""
 
     def machines(self, inputs: int) -> list[Machine]:
         if self.d[-1] > inputs + 1:

@@ -16,6 +16,7 @@ class Loss(Part):
 
     # A quadratic loss trains a linear machine in closed form, and two nodes integrate its noise exactly.
     quadratic: ClassVar[bool] = False
+    convex: ClassVar[bool] = False
     smooth: ClassVar[bool] = True
     bounded: ClassVar[bool] = False
     needs_labels: ClassVar[bool] = False
@@ -64,6 +65,7 @@ class Square(Loss):
 
     kind: Literal["square"] = "square"
     quadratic = True
+    convex = True
     profiled = 1
 
     @staticmethod
@@ -79,6 +81,7 @@ class Square(Loss):
 
 
 class _NegativeLogLikelihood(Loss):
+    convex = True
     profiled = 0
 
     def deviance(self, error: Floats, n: int) -> Floats:

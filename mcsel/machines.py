@@ -62,6 +62,10 @@ class Machine(ABC):
         """Each parameter's standard deviation in a random start that gives a score of about unit size."""
         return np.full(self.d, self.d**-0.5)
 
+    def fits_in(self, other: "Machine") -> bool:
+        """Whether `other` is this machine or a larger one of its family."""
+        return type(self) is type(other) and self.d <= other.d
+
     def widened(self, theta: Floats, noise: Floats) -> Floats:
         """A θ for this machine that computes what a smaller one of its family computes with `theta`."""
         return np.r_[theta, np.zeros(self.d - len(theta))]
@@ -72,12 +76,15 @@ class Machine(ABC):
         if theta.shape != (self.d,) or x.ndim != 2:
             raise InputError(f"{self} takes theta of shape ({self.d},) and x (n, m), not {theta.shape} and {x.shape}")
         self.check_inputs(x.shape[1])
-        (blocks,) = self.encode(x[None])
+        return self.scores_of(theta, self.encode(x[None])[0]).ravel()[: len(x)]
+
+    def scores_of(self, theta: Floats, blocks: Floats) -> Floats:
+        """The scores (block, example) of one replicate's encoded x."""
         scores, work = np.empty_like(blocks[:, 0]), np.empty((self.scratch_rows, blocks.shape[-1]))
         forward = self.kernels.forward
         for block, score in zip(blocks, scores, strict=True):
             forward(theta, block, work, score)
-        return scores.ravel()[: len(x)]
+        return scores
 
     def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
         """f(x, θ) for x of shape (n, m)."""

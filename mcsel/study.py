@@ -156,6 +156,10 @@ class Study(Settings):
         return self.training.start if self.training and isinstance(self.training.start, LocalStart) else None
 
     @property
+    def is_convex(self) -> bool:
+        return self.loss.convex and self.machine.linear_score and (self.loss.needs_labels or self.machine.is_linear)
+
+    @property
     def delta(self) -> list[float]:
         return self.local_start.delta if self.local_start else [0.0]
 

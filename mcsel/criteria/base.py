@@ -78,13 +78,15 @@ class Criterion(Part):
         eligible = self.searched(candidates.n, candidates.d, candidates.t) & ~failed(candidates.curves["status"])
         return np.where(eligible, scores if self.over_time else scores[..., None], np.inf)
 
+    def best_of(self, values: Floats, n: int, d: Integers, t: Floats) -> Integers:
+        """Where `values` (..., d, t) is least among the candidates it searches, on the flattened (d, t)."""
+        searched = np.flatnonzero(self.searched(n, d, t))
+        return searched[first_minimum(values.reshape(*values.shape[:-2], -1)[..., searched])]
+
     def choose(self, candidates: Candidates) -> tuple[Integers, Integers]:
         """The positions on the d and t axes of each run's choice; the first searched, if none has a score."""
-        surface = self.surface(candidates)
-        flat = surface.reshape(*surface.shape[:-2], -1)
-        searched = np.flatnonzero(self.searched(candidates.n, candidates.d, candidates.t))
-        with np.errstate(invalid="ignore"):
-            return np.divmod(searched[first_minimum(flat[..., searched])], len(candidates.t))
+        best = self.best_of(self.surface(candidates), candidates.n, candidates.d, candidates.t)
+        return np.divmod(best, len(candidates.t))
 
 
 def modest_sizes(n: int, d: Integers, largest: int | None = None) -> Booleans:

@@ -18,6 +18,11 @@ class Measurement(ABC):
         """Starts the names of its variables, and tells its settings apart."""
         return ""
 
+    @property
+    @abstractmethod
+    def variables(self) -> list[str]:
+        """The names of what `take` returns."""
+
     @abstractmethod
     def take(self, learner: Any, x: Floats, y: Floats, start: Floats, theta: Floats) -> "Measured":
         """Its curves, given the θ trained on all of D_n. Machines that it trains itself come back as `theta`."""
@@ -29,6 +34,10 @@ class Measurement(ABC):
 
 @dataclass(frozen=True)
 class LeaveOneOut(Measurement):
+    @property
+    def variables(self) -> list[str]:
+        return ["loo_error"]
+
     def take(self, learner: Any, x: Floats, y: Floats, start: Floats, theta: Floats) -> "Measured":
         return {"loo_error": learner.left_out_error(x, y, theta)}
 
@@ -40,6 +49,10 @@ class Folds(Measurement):
     @property
     def prefix(self) -> str:
         return f"folds{self.folds}_"
+
+    @property
+    def variables(self) -> list[str]:
+        return ["cv_error"]
 
     def fits(self, n: int) -> bool:
         return n >= self.folds
@@ -62,6 +75,10 @@ class Split(Measurement):
     def prefix(self) -> str:
         return f"split{100 * self.validation:.10g}_{100 * self.test:.10g}_".replace(".", "p")
 
+    @property
+    def variables(self) -> list[str]:
+        return ["theta", "validation_error", *(["test_error"] if self.test else [])]
+
     def _ends(self, n: int) -> tuple[int, int]:
         tested = max(1, round(self.test * n)) if self.test else 0
         return n - tested - max(1, round(self.validation * n)), n - tested
@@ -72,5 +89,5 @@ class Split(Measurement):
     def take(self, learner: Any, x: Floats, y: Floats, start: Floats, theta: Floats) -> "Measured":
         trained, validated = self._ends(y.shape[1])
         partial = learner.fit(x[:, :trained], y[:, :trained], start, theta_only=True)["theta"]
-        parts = {"validation_error": slice(trained, validated)} | ({"test_error": slice(validated, None)} if self.test else {})
+        parts = dict(zip(self.variables[1:], (slice(trained, validated), slice(validated, None)), strict=False))
         return {"theta": partial} | {name: learner.error(x[:, own], y[:, own], partial) for name, own in parts.items()}

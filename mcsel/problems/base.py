@@ -1,7 +1,6 @@
 """What every problem offers."""
 
 from abc import abstractmethod
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -68,10 +67,6 @@ class Problem(Part):
     def suited_to(self, machine_kind: str) -> Self:
         """The problem with the defaults filled in that depend on the machine."""
         return self
-
-    def files(self) -> dict[str, Path]:
-        """The files that it reads, by the key that names each."""
-        return {}
 
     def remarks(self) -> list[str]:
         """What the user should know of how the problem was set up."""

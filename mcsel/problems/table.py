@@ -1,7 +1,6 @@
 """A real table as the population: D_n is drawn from its rows, and the true error is the mean over all of them."""
 
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
@@ -86,9 +85,6 @@ class Table(Problem):
 
     def suited_to(self, machine_kind: str) -> Self:
         return self.model_copy(update={"scale": self.scale or ("range" if machine_kind == "polynomial" else "standard")})
-
-    def files(self) -> dict[str, Path]:
-        return {"path": self.path} if self.path else {}
 
     def remarks(self) -> list[str]:
         design = self._design

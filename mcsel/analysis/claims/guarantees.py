@@ -1,0 +1,152 @@
+"""Claims that bound a probability."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mcsel import bounds
+from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, claim, with_limits
+from mcsel.analysis.intervals import Band, mean_band, share_band
+from mcsel.analysis.span import Span
+from mcsel.analysis.statistics import statistic
+from mcsel.arrays import Floats
+from mcsel.families import IntervalsFamily
+from mcsel.storage.plan import Plan
+from mcsel.study import Study
+
+BY_SIZE = ("delta", "d")
+# The decay of ln P per example has exponent 0 in n if P is exponential, and −1 if P is a power of n.
+HALFWAY = -0.5
+
+
+@statistic("share of replicates with θ̂ far from θ*", BY_SIZE, needs="distance")
+def far_frequency(span: Span) -> Floats:
+    """P(|θ̂ − θ*| > r), with r as in `lemma_1`."""
+    return 1.0 * (span["distance"][..., -1] > _radius(span.study, span.store.plan))
+
+
+def _radius(study: Study, plan: Plan) -> float:
+    return study.claims.radius or plan.optima[plan.d.index(plan.d_star)].far / math.sqrt(study.n[-1])
+
+
+@claim()
+def lemma_1(evidence: Evidence) -> Iterator[Finding]:
+    """The chance that the fitted θ̂ lies further than r from θ* falls exponentially in n."""
+    evidence.require_limit_near_optimum()
+    study, plan = evidence.study, evidence.plan
+    (d,) = evidence.regular_sizes([plan.d_star])
+    if d > study.d[study.sizes_at(study.n[0]) - 1]:
+        raise NotApplicable(f"It is about one fixed size, and d* = {d} is not trained at every n.")
+    radius = _radius(study, plan)
+    far = share_band(evidence.summary.far_frequency.sel(delta=evidence.closest_start, d=d).values, evidence.replicates)
+    value, slope, _ = study.loss.suprema()
+    rise = plan.optima[plan.d.index(d)].curvature[0] * radius**2 / 2
+    printed = np.logaddexp(math.log(8) + d * math.log(2 * slope / max(radius, 1e-300)), 0) - study.n[-1] * rise**2 / (512 * value)
+    loose = f" The printed bound at the largest n is 10^{printed / math.log(10):.1f}, even on unit ranges."
+    finding = evidence.obstacle(delta=evidence.closest_start, t=np.inf, d=d) or _exponential(evidence, far, radius, d)
+    chart = Chart(f"P(|θ̂ − θ*| > {radius:.3g})", {f"d = {d}": far})
+    yield replace(finding, reason=finding.reason + loose + evidence.caveats(), chart=chart)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _exponential(evidence: Evidence, far: Band, radius: float, d: int) -> Finding:
+    """Compares the fall of ln P over the last two steps in n. The last count may be zero."""
+    last = min(int(np.flatnonzero(np.r_[1, far.estimate])[-1]), len(far.estimate) - 1)
+    if last < 2:
+        reason = f"θ̂ is hardly ever further than r = {radius:.3g} from θ*; a smaller claims.radius would settle it."
+        return Finding("inconclusive", reason)
+    n = np.array(evidence.study.n[last - 2 : last + 1])
+    middle, low, high = (np.log(values[last - 2 : last + 1]) for values in far)
+    steps, ratio = np.diff(n), np.log(n[2] / n[0]) / 2
+
+    def exponent(ends: Floats, centre: Floats) -> float:
+        earlier, later = (ends[0] - centre[1]) / steps[0], (centre[1] - ends[2]) / steps[1]
+        return -np.inf if later <= 0 else np.inf if earlier <= 0 else float(np.log(later / earlier) / ratio)
+
+    estimate, lower, upper = exponent(middle, middle), exponent(high, low), exponent(low, high)
+    shares = ", ".join(f"{own:.3g}" for own in far.estimate[last - 2 : last + 1])
+    measured = (
+        f"At d = {d}, P(|θ̂ − θ*| > {radius:.3g}) is {shares} at n = {', '.join(f'{own}' for own in n)}. The fall of ln P "
+        f"per example goes as n to the {with_limits((estimate, lower, upper), '.2f')}, where 0 is exponential and −1 a power law."
+    )
+    if lower > HALFWAY or upper < HALFWAY:
+        return Finding("holds" if lower > HALFWAY else "fails", measured)
+    advice, needed = evidence.more_replicates(min(upper - lower, 2) / 2, min(abs(estimate - HALFWAY), 1))
+    return Finding("inconclusive", f"{measured} {advice}", replicates_needed=needed)
+
+
+def _vc_margins(study: Study, n: int) -> Floats:
+    return np.array([bounds.vc_bound(n, int(d), study.claims.eta) for d in study.d])
+
+
+def _finite_margins(study: Study, n: int) -> Floats:
+    family = study.machine
+    if not (isinstance(family, IntervalsFamily) and family.grid):
+        return np.full(len(study.d), np.inf)
+    return np.array([bounds.finite_class_bound(n, family.classifiers(int(d)), study.claims.eta) for d in study.d])
+
+
+@statistic("expected worst gap in the class", BY_SIZE, needs="worst_gap")
+def worst_gap(span: Span) -> Floats:
+    """The mean supremum over the class of true less empirical error."""
+    return span["worst_gap"][..., -1]
+
+
+@statistic("share of replicates that break the VC bound", BY_SIZE, needs="worst_gap")
+def vc_bound_broken(span: Span) -> Floats:
+    """For any classifier of the class."""
+    return 1.0 * (span["worst_gap"][..., -1] > _vc_margins(span.study, span.n)[: len(span.d)])
+
+
+@statistic("share of replicates that break the finite-class bound", BY_SIZE, needs="worst_gap")
+def finite_class_bound_broken(span: Span) -> Floats:
+    """For any classifier of the class. Without a grid the bound is infinite."""
+    return 1.0 * (span["worst_gap"][..., -1] > _finite_margins(span.study, span.n)[: len(span.d)])
+
+
+def _bound(evidence: Evidence, name: str, margins: Callable[[Study, int], Floats]) -> Finding:
+    study, summary, eta = evidence.study, evidence.summary.isel(delta=0), evidence.study.claims.eta
+    shares = summary[f"{name}_broken"].values
+    worst = share_band(np.nanmax(shares), evidence.replicates, int(np.isfinite(shares).sum()))
+    margin = np.array([margins(study, n) for n in study.n])
+    slack = margin / summary.worst_gap.values
+    tightest = np.unravel_index(np.nanargmin(np.where(slack > 0, slack, np.inf)), slack.shape)
+    uncertainty = slack[tightest] * float((summary.worst_gap_se / summary.worst_gap).values[tightest])
+    measured = (
+        f"In the worst case over n and d, some classifier breaks the bound in {with_limits(worst, '.2%')} of replicates, "
+        f"against η = {eta:.0%}. The margin is at least {slack[tightest]:.2f} ± {uncertainty:.2f} times the mean worst gap."
+    )
+    size = int(tightest[1])
+    gap = mean_band(summary.worst_gap.values[:, size], summary.worst_gap_se.values[:, size], evidence.replicates)
+    chart = Chart(f"true less empirical error, d = {study.d[size]}", {"mean worst gap": gap, "bound": Band(*[margin[:, size]] * 3)})
+    if obstacle := evidence.obstacle(rate=False):
+        return replace(obstacle, chart=chart)
+    if worst.upper <= eta or worst.lower > eta:
+        return Finding("holds" if worst.upper <= eta else "fails", measured, chart=chart)
+    advice, needed = evidence.more_replicates(float(worst.upper - worst.estimate), abs(eta - float(worst.estimate)))
+    return Finding("inconclusive", f"{measured} {advice}", chart=chart, replicates_needed=needed)
+
+
+def _require_intervals(evidence: Evidence) -> IntervalsFamily:
+    if not isinstance(evidence.study.machine, IntervalsFamily):
+        raise NotApplicable("It assumes the 0-1 loss over a class that can be searched whole: the intervals machine.")
+    return evidence.study.machine
+
+
+@claim()
+def finite_class_bound(evidence: Evidence) -> Iterator[Finding]:
+    """Among finitely many classifiers, all true errors are within the Hoeffding margin of their training errors,
+    in all but a share η of samples."""
+    if not _require_intervals(evidence).grid:
+        raise NotApplicable("It assumes a finite class; see machine.grid.")
+    yield _bound(evidence, "finite_class_bound", _finite_margins)
+
+
+@claim()
+def vc_bound(evidence: Evidence) -> Iterator[Finding]:
+    """In a class of finite VC dimension, all true errors are within the VC margin of their training errors,
+    in all but a share η of samples."""
+    _require_intervals(evidence)
+    yield _bound(evidence, "vc_bound", _vc_margins)

@@ -1,0 +1,50 @@
+"""Confidence limits, all at 95%."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+from mcsel.arrays import Floats, nonfinite_to_inf
+
+TAIL = 0.025
+
+
+class Band(NamedTuple):
+    estimate: Floats
+    lower: Floats
+    upper: Floats
+
+
+def multiplier(replicates: int, comparisons: int = 1) -> float:
+    """Standard errors to each side, for limits that hold for all the comparisons at once (Bonferroni)."""
+    return float(stdtrit(max(1, replicates - 1), 1 - TAIL / comparisons))
+
+
+@np.errstate(invalid="ignore")
+def mean_band(mean: Floats, error: Floats, replicates: int, comparisons: int = 1) -> Band:
+    mean, reach = np.asarray(mean), multiplier(replicates, comparisons) * np.asarray(error)
+    return Band(mean, np.where(np.isinf(reach), -np.inf, mean - reach), mean + reach)
+
+
+def share_band(share: Floats, replicates: int, comparisons: int = 1) -> Band:
+    """Clopper and Pearson's exact limits, under which a count of zero is an upper limit."""
+    hits = np.round(np.asarray(share) * replicates)
+    misses, tail = replicates - hits, TAIL / comparisons
+    lower = np.where(hits > 0, betaincinv(np.maximum(hits, 1), misses + 1, tail), 0)
+    upper = np.where(misses > 0, betaincinv(hits + 1, np.maximum(misses, 1), 1 - tail), 1)
+    return Band(hits / replicates, lower, upper)
+
+
+def quantile_band(values: Floats, share: float) -> Band:
+    """Over the first axis, from the order statistics that bracket the quantile."""
+    reach = 1.96 * np.sqrt(share * (1 - share) / len(values))
+    shares = np.clip([share, share - reach, share + reach], 0, 1)
+    return Band(*np.quantile(values, shares, axis=0, method="inverted_cdf"))
+
+
+@np.errstate(invalid="ignore")
+def quantile_with_error(values: Floats, share: float) -> tuple[Floats, Floats]:
+    band = quantile_band(values, share)
+    width = band.upper - band.lower if len(values) > 1 else np.full_like(band.estimate, np.inf)
+    return band.estimate, nonfinite_to_inf(width / (2 * 1.96))

@@ -1,0 +1,92 @@
+"""A run of stored replicates at one n, with each criterion's choices in it."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcsel.arrays import Floats, Integers, first_minimum
+from mcsel.criteria.base import Candidates, Criterion
+from mcsel.criteria.effective import CriterionO
+from mcsel.storage.trace import TraceStore
+from mcsel.study import Study
+
+# A fixed candidate is picked on the replicates outside a fold, and scored on those within it.
+FOLDS = 8
+
+
+class Picks(NamedTuple):
+    """The best fixed candidates for each fold, as positions."""
+
+    cell: Integers  # (fold, delta, criterion), on the flattened (d, t)
+    t: Integers  # (fold, delta, d)
+
+
+def from_sample_alone(name: str) -> bool:
+    return "true_" not in name and name not in {"theta", "control", "distance", "worst_gap"}
+
+
+class _Visible(Mapping[str, Any]):
+    def __init__(self, span: "Span") -> None:
+        self._span, self._names = span, [name for name in span.store.plan.variables if from_sample_alone(name)]
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            raise KeyError(f"a criterion cannot read '{name}'; it has {', '.join(self._names)}")
+        return self._span[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+class Span:
+    """Indexing by name gives a stored variable over (replicate, delta, d, t), for the sizes trained at this n."""
+
+    def __init__(self, study: Study, store: TraceStore, n: int, replicates: range, picks: Picks | None = None) -> None:
+        self.study, self.store, self.n, self.replicates, self.picks = study, store, n, replicates, picks
+        self.d, self.t = study.d[: study.sizes_at(n)], study.t
+        self.fold = np.array(replicates) % FOLDS
+        self._read: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._read:
+            self._read[name] = self.store.read(self.n, self.replicates, [name])[name][:, :, : len(self.d)]
+        return self._read[name]
+
+    @cached_property
+    def candidates(self) -> Candidates:
+        return Candidates(self.n, self.d, self.t, self.study.loss, _Visible(self))
+
+    @cached_property
+    def choices(self) -> tuple[Integers, Integers]:
+        """Positions on d and on t, over (replicate, delta, criterion)."""
+        sizes, times = zip(*(criterion.choose(self.candidates) for criterion in self.study.criteria), strict=True)
+        return np.stack(sizes, axis=-1), np.stack(times, axis=-1)
+
+    @cached_property
+    def chosen_cells(self) -> Integers:
+        return self.choices[0] * len(self.t) + self.choices[1]
+
+    @cached_property
+    def stopping_times(self) -> Integers:
+        """Where Criterion O stops each size, over (replicate, delta, d)."""
+        return first_minimum(CriterionO().surface(self.candidates))
+
+    def at(self, cells: Integers, name: str) -> Floats:
+        """A variable at one cell for each criterion, of the machines that the criterion chooses among."""
+
+        def pick(criterion: Criterion, own: Integers) -> Floats:
+            if criterion.outcome + name not in self.store.plan.variables:
+                return np.zeros(own.shape)
+            values = self[criterion.outcome + name]
+            return np.take_along_axis(values.reshape(*own.shape, -1), own[..., None], -1)[..., 0]
+
+        return np.stack([pick(own, cells[..., k]) for k, own in enumerate(self.study.criteria)], axis=-1)
+
+    @cached_property
+    def chosen_error(self) -> Floats:
+        return self.at(self.chosen_cells, "true_error")

@@ -1,0 +1,72 @@
+"""Means and their standard errors, accumulated in constant memory."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from mcsel.arrays import Floats, nonfinite_to_inf
+
+# Replicate r belongs to batch r mod BATCHES. Resampling batches stands in for resampling replicates.
+BATCHES = 64
+RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Tally:
+    count: Floats  # (batch,)
+    mean: Floats  # (batch, ...)
+    scatter: Floats  # (batch, ...): the sum of squares about the batch's mean
+
+    @classmethod
+    @np.errstate(all="ignore")
+    def of(cls, values: Floats, batches: int) -> Self:
+        """`values` leads with replicates, the first of which belongs to batch 0."""
+        rounds, rest = divmod(len(values), batches)
+        last = np.zeros((batches, *values.shape[1:]))
+        last[:rest] = values[len(values) - rest :]
+        tally = cls((np.arange(batches) < rest).astype(float), last, np.zeros_like(last))
+        if not rounds:
+            return tally
+        whole = values[: rounds * batches].reshape(rounds, *last.shape)
+        mean = whole.mean(0)
+        full = cls(np.full(batches, float(rounds)), mean, ((whole - mean) ** 2).sum(0))
+        return full + tally if rest else full
+
+    @np.errstate(all="ignore")
+    def __add__(self, other: Self) -> Self:
+        count = self.count + other.count
+        share = self._wide(other.count / np.maximum(count, 1))
+        gap = np.where(share > 0, other.mean - self.mean, 0)
+        scatter = self.scatter + other.scatter + gap * gap * share * self._wide(self.count)
+        return type(self)(count, self.mean + share * gap, scatter)
+
+    def _wide(self, per_batch: Floats) -> Floats:
+        return per_batch.reshape(-1, *[1] * (self.mean.ndim - 1))
+
+    @property
+    def replicates(self) -> int:
+        return int(self.count.sum())
+
+    @np.errstate(all="ignore")
+    def pooled(self, times: Floats | None = None) -> tuple[Floats, Floats]:
+        """The mean and its standard error; with `times` (resample, batch), of each resample of the batches.
+
+        One replicate that overflowed makes both infinite. A single replicate has an infinite standard error.
+        """
+        count = self._wide(self.count)
+        centre = (count * self.mean).sum(0) / self.count.sum()
+        offset = np.where(count > 0, self.mean - centre, 0)
+        squares = self.scatter + count * offset * offset
+        if times is None:
+            total, shift, scatter = self.count.sum(), 0.0, squares.sum(0)
+        else:
+            total = self._wide(times @ self.count)
+            shift = np.tensordot(times, count * offset, 1) / total
+            scatter = np.maximum(np.tensordot(times, squares, 1) - total * shift * shift, 0)
+        return nonfinite_to_inf(centre + shift), nonfinite_to_inf(np.sqrt(scatter / (total * (total - 1))))
+
+    def resamples(self, rng: np.random.Generator) -> list[Floats]:
+        """How many times each batch is drawn, for a few resamples at a time."""
+        filled = self.count > 0
+        return np.split(rng.multinomial(filled.sum(), filled / filled.sum(), RESAMPLES).astype(float), 20)

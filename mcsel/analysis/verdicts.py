@@ -1,0 +1,73 @@
+"""The judging step: verdicts.json, and evidence.json with the curves that each verdict rests on."""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+import mcsel.analysis.claims  # noqa: F401 (registers the claims)
+from mcsel.analysis.claims.base import CLAIMS, Claim, Evidence, Finding, NotApplicable
+from mcsel.simulation.tasks import study_of
+from mcsel.storage.folder import Folder, write_atomically
+
+
+def gather_evidence(folder: Folder) -> Evidence:
+    plan = folder.read_plan()
+    summary, batches = (xr.open_zarr(store, chunks=None).load() for store in (folder.summary, folder.batches))
+    return Evidence(study_of(folder, plan), plan, summary, batches)
+
+
+def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:
+    for claim in CLAIMS:
+        try:
+            with np.errstate(all="ignore"):
+                found = list(claim.judge(evidence))
+        except NotApplicable as why:
+            deltas = evidence.study.delta if claim.by_delta else [0.0]
+            found = [Finding("not_applicable", str(why), delta or None) for delta in deltas]
+        yield from ((claim, finding) for finding in found)
+
+
+def judge(folder: Folder) -> None:
+    evidence = gather_evidence(folder)
+    judged = list(findings(evidence))
+    write_atomically(folder.evidence, _json([_support(evidence, *pair) for pair in judged]))
+    write_atomically(folder.verdicts, _json([_verdict(*pair) for pair in judged]))
+
+
+def _verdict(claim: Claim, finding: Finding) -> dict[str, Any]:
+    exponent = finding.exponent
+    return {
+        "claim": claim.name,
+        "delta": finding.delta,
+        "verdict": finding.verdict,
+        "reason": finding.reason,
+        "claimed_exponent": finding.claimed_exponent,
+        "exponent": exponent and exponent.estimate,
+        "interval": exponent and [exponent.lower, exponent.upper],
+    }
+
+
+def _support(evidence: Evidence, claim: Claim, finding: Finding) -> dict[str, Any]:
+    support = {"statement": claim.statement, "replicates_needed": finding.replicates_needed, "chart": None}
+    if chart := finding.chart:
+        series = {name: {part: own.tolist() for part, own in band._asdict().items()} for name, band in chart.series.items()}
+        fitted = evidence.fitted_n[0] if chart.slope else None
+        support["chart"] = vars(chart) | {"series": series, "n": evidence.study.n, "fitted_from": fitted}
+    return support
+
+
+def _json(value: Any) -> str:
+    """Strict JSON has no infinity."""
+
+    def finite(item: Any) -> Any:
+        if isinstance(item, dict):
+            return {key: finite(own) for key, own in item.items()}
+        if isinstance(item, list):
+            return [finite(own) for own in item]
+        return None if isinstance(item, float) and not math.isfinite(item) else item
+
+    return json.dumps(finite(value), indent=1, ensure_ascii=False) + "\n"

@@ -1,0 +1,1 @@
+"""Replicates of a study: drawn, trained and measured against P, on Dask workers."""

@@ -1,0 +1,89 @@
+"""Replicates of one study. Each depends on the seed, n and its own number, and on nothing else."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+
+from mcsel.arrays import Floats
+from mcsel.simulation.oracles import Oracle, oracle_for
+from mcsel.storage.plan import Optimum
+from mcsel.study import LocalStart, RandomStart, Study
+from mcsel.training.learners import Descent, Measured
+from mcsel.training.status import Status
+
+# Numbers in the samples that are drawn together.
+SAMPLE_VALUES = 2**20
+
+
+class Stream(IntEnum):
+    SAMPLE = 0
+    START = 1
+
+
+class Laboratory:
+    def __init__(self, study: Study, optima: Sequence[Optimum] | None = None) -> None:
+        self.study = study
+        rate = study.training.rate if study.training else 0.0
+        self.learner = study.machine.learner(study.problem.width, study.loss, rate, study.t)
+        self.oracle: Oracle = oracle_for(study, self.learner)
+        self.optima = optima or self.oracle.solve(self.floor)
+
+    @cached_property
+    def floor(self) -> float | None:
+        return self.study.problem.floor(self.study.loss, self.study.demand())
+
+    def _rng(self, stream: Stream, n: int, replicate: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.study.seed, spawn_key=(int(stream), n, replicate)))
+
+    def samples(self, n: int, replicates: range) -> tuple[Floats, Floats]:
+        """x (replicate, n, m), as the machines take it, and y (replicate, n)."""
+        x, y = np.empty((len(replicates), n, self.study.problem.width)), np.empty((len(replicates), n))
+        for row, replicate in enumerate(replicates):
+            x[row], y[row] = self.study.problem.draw(self._rng(Stream.SAMPLE, n, replicate), n)
+        return self.study.machine.prepare(x), y
+
+    def starts(self, n: int, replicates: range) -> Floats:
+        """θ_0 over (replicate, delta, d, parameter). Every δ starts in the same direction."""
+        study, sizes = self.study, self.learner.sizes
+        theta = np.full((len(replicates), len(study.delta), len(sizes), sizes[-1]), np.nan)
+        if study.training is None:
+            return theta
+        start = study.training.start
+        keys = [(0, 0) if start.direction == "fixed" else (n, replicate) for replicate in replicates]
+        normal = np.array([self._rng(Stream.START, *key).standard_normal(sizes[-1]) for key in keys])[:, None]
+        for size, d in enumerate(sizes):
+            own = normal[..., :d]
+            if isinstance(start, LocalStart):
+                reach = start.radius * float(n) ** -np.array(start.delta)[:, None]
+                theta[:, :, size, :d] = self.optima[size].theta + reach * own / np.linalg.norm(own, axis=-1, keepdims=True)
+            elif isinstance(start, RandomStart) and isinstance(self.learner, Descent):
+                theta[:, :, size, :d] = start.scale * self.learner.objectives[size].machine.start_spread() * own
+        return theta
+
+    def simulate(self, n: int, replicates: range) -> Measured:
+        """Every variable of the trace, over (replicate, delta, d, t)."""
+        together = max(1, SAMPLE_VALUES // (n * (self.study.problem.width + 1)))
+        parts = [self._simulate(n, replicates[first : first + together]) for first in range(0, len(replicates), together)]
+        return {name: self._padded(np.concatenate([part[name] for part in parts])) for name in parts[0]}
+
+    def _simulate(self, n: int, replicates: range) -> Measured:
+        learner = self.learner.smallest(self.study.sizes_at(n))
+        (x, y), start = self.samples(n, replicates), self.starts(n, replicates)[:, :, : len(learner.sizes)]
+        curves = learner.fit(x, y, start)
+        curves |= self.oracle.true_errors(curves["theta"]) | self.oracle.beside_sample(x, y, start, curves, self.optima)
+        for measurement in self.study.measurements:
+            measured = measurement.take(learner, x, y, start, curves["theta"])
+            if "theta" in measured:
+                measured |= self.oracle.true_errors(measured.pop("theta"))
+            curves |= {measurement.prefix + name: values for name, values in measured.items()}
+        return curves
+
+    def _padded(self, values: np.ndarray) -> np.ndarray:
+        """With a place for the sizes that are too large for this n."""
+        sizes = self.learner.sizes
+        if values.shape[2] == len(sizes):
+            return values
+        widths = [(0, 0), (0, 0), (0, len(sizes) - values.shape[2]), (0, 0), (0, sizes[-1] - values.shape[-1])]
+        return np.pad(values, widths[: values.ndim], constant_values=np.nan if values.dtype == float else Status.NOT_TRAINED)

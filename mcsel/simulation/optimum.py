@@ -1,0 +1,82 @@
+"""θ*(d): the best machine of each size on the population, and whether the paper's assumptions hold there."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import chdtri
+
+from mcsel.arrays import Floats
+from mcsel.blocks import Points
+from mcsel.machines import Machine
+from mcsel.storage.plan import Optimum, as_good
+from mcsel.training.complexity import spectrum
+from mcsel.training.descent import train
+from mcsel.training.newton import minimise
+from mcsel.training.objective import Objective
+from mcsel.training.status import Status
+
+RANDOM_STARTS = 16
+# A Hessian at a point found to rounding can be this far from singular and still be singular at θ* itself.
+LEAST_CURVATURE = 1e-9
+
+
+def solve_sizes(
+    objectives: Sequence[Objective], population: Points, teacher: tuple[Machine, Floats] | None, floor: float | None
+) -> list[Optimum]:
+    optima: list[Optimum] = []
+    for objective in objectives:
+        machine = objective.machine
+        if objective.is_quadratic:
+            limit = train(objective, population, np.zeros((1, 1, machine.d)), 1.0, np.array([np.inf]))
+            theta, regular = limit.theta.ravel(), limit.status.item() == Status.OK
+            optima.append(_describe(objective, population, theta, attained=True, unique=True, regular=regular))
+            continue
+        rng = np.random.default_rng(machine.d)
+        known = [np.array(optima[-1].theta)] if optima else []
+        if teacher and teacher[0].fits_in(machine):
+            known.insert(0, teacher[1])
+        hints = [machine.widened(theta, rng.standard_normal(machine.d)) for theta in known]
+        optima.append(_search(objective, population, hints, floor, rng))
+    return optima
+
+
+def _search(
+    objective: Objective, population: Points, hints: list[Floats], floor: float | None, rng: np.random.Generator
+) -> Optimum:
+    machine = objective.machine
+    for hint in hints:
+        if floor is not None and as_good(objective.error(population, hint[None]), floor):
+            return _describe(objective, population, hint, attained=True, unique=True)
+    scales = np.geomspace(0.5, 4, RANDOM_STARTS)[:, None]
+    starts = np.vstack([*hints, scales * machine.start_spread() * rng.standard_normal((RANDOM_STARTS, machine.d))])
+    theta, found = minimise(objective, population, starts, iterations=300)
+    error = objective.error(population, theta)
+    best = np.flatnonzero(as_good(error, error.min()) & found)
+    if not len(best):
+        return _describe(objective, population, theta[error.argmin()], attained=False, unique=True)
+    # Copies under a network's symmetries compute one function; two optima that differ break A2.
+    scores = np.array([machine.scores_of(own, population.x[0]) for own in theta[best]])
+    apart = ((scores - scores[0]) ** 2 * population.weight).sum((1, 2)).max()
+    return _describe(objective, population, theta[best[0]], attained=True, unique=apart < 1e-8)
+
+
+def _describe(
+    objective: Objective, population: Points, theta: Floats, *, attained: bool, unique: bool, regular: bool | None = None
+) -> Optimum:
+    error, _, hessian, outer = (moment[0] for moment in objective.moments(population, theta[None], outer=True))
+    least, most = spectrum(hessian)[0][[0, -1]]
+    if not attained:
+        broken = "A2: the true error has no minimiser, as the weights grow without end"
+    elif not (least > LEAST_CURVATURE * most if regular is None else regular):
+        broken = "A3: the Hessian at θ* is singular"
+    else:
+        broken = None if unique else "A2: different functions share the least true error"
+    return Optimum(theta=theta.tolist(), error=error, curvature=(least, most), far=_far(hessian, outer), broken=broken)
+
+
+def _far(hessian: Floats, outer: Floats) -> float:
+    """The 98% point of n |θ̂ − θ*|², as the scaled χ² with its first two moments under the sandwich covariance."""
+    inverse = np.linalg.pinv(hessian, hermitian=True)
+    covariance = inverse @ outer @ inverse
+    total, squares = np.trace(covariance), (covariance**2).sum()
+    return float(np.sqrt(squares / total * chdtri(total**2 / squares, 0.02))) if total > 0 < squares else 0.0

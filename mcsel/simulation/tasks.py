@@ -1,0 +1,111 @@
+"""The simulation step: blocks of replicates as Dask tasks, each of which writes its own chunks."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from mcsel.cluster.settings import Cluster
+from mcsel.cluster.workers import workers
+from mcsel.errors import InputError
+from mcsel.simulation.costs import BLOCK_SECONDS, seconds_per_replicate
+from mcsel.simulation.laboratory import Laboratory
+from mcsel.storage.blocks import Ledger
+from mcsel.storage.folder import Folder
+from mcsel.storage.plan import Block, Plan
+from mcsel.storage.trace import TraceStore
+from mcsel.study import Study
+from mcsel.validation import validated
+
+log = logging.getLogger(__name__)
+
+
+class Site(NamedTuple):
+    """All that a task is sent. Workers read the rest from the folder, once."""
+
+    path: Path
+    digest: str
+
+    @classmethod
+    def of(cls, folder: Folder) -> "Site":
+        return cls(folder.path.absolute(), folder.plan_digest())
+
+
+def study_of(folder: Folder, plan: Plan) -> Study:
+    return validated(Study, plan.study, str(folder.plan), folder=folder.path)
+
+
+@lru_cache(maxsize=2)
+def opened(site: Site) -> tuple[Study, TraceStore]:
+    folder = Folder(site.path)
+    if folder.plan_digest() != site.digest:
+        raise InputError(f"{folder.plan} changed while the study was running")
+    plan = folder.read_plan()
+    return study_of(folder, plan), TraceStore(folder, plan)
+
+
+@lru_cache(maxsize=2)
+def _laboratory(site: Site) -> Laboratory:
+    study, store = opened(site)
+    return Laboratory(study, store.plan.optima)
+
+
+def simulate_blocks(site: Site, blocks: list[Block]) -> list[Block]:
+    store = opened(site)[1]
+    for block in blocks:
+        # A block that was the last before a top-up keeps the replicates that it has.
+        kept = store.ledger.sound_replicates(block)
+        if kept < len(block.replicates):
+            curves = _laboratory(site).simulate(block.n, block.replicates[kept:])
+            if kept:
+                old = store.read(block.n, block.replicates[:kept], list(curves))
+                curves = {name: np.concatenate([old[name], new]) for name, new in curves.items()}
+            store.write(block, curves)
+    return blocks
+
+
+def simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
+    plan = folder.read_plan()
+    study, ledger = study_of(folder, plan), Ledger(folder, plan)
+    ledger.sweep()
+    pending = [block for block in plan.blocks() if ledger.sound_replicates(block) < len(block.replicates)]
+    log.info("%d block(s) of up to %d replicates to compute", len(pending), plan.block)
+    if pending:
+        cost = {n: seconds_per_replicate(study, n) for n in study.n}
+        total = sum(cost[block.n] * len(block.replicates) for block in pending)
+        with workers(cluster, cores, folder) as pool, _progress_bar(plan.name, total) as bar:
+            for _, done in pool.map(simulate_blocks, Site.of(folder), _grouped(pending, cost)):
+                bar.update(min(total - bar.n, sum(cost[block.n] * len(block.replicates) for block in done)))
+                log.info("wrote %s", ", ".join(map(str, done)))
+    finished = {"finished_n": study.n, "finished_replicates": study.replicates, "finished_variables": plan.variables}
+    folder.write_plan(plan.model_copy(update=finished))
+
+
+def _grouped(blocks: list[Block], cost: dict[int, float]) -> Iterator[list[Block]]:
+    """Tasks of about a second, with every n advancing together, so that the time left is judged on a fair mix."""
+    tasks = []
+    for n, seconds in cost.items():
+        own = [block for block in blocks if block.n == n]
+        if own:
+            # Writing a block takes about 25 ms, however little it took to compute.
+            together = max(1, int(BLOCK_SECONDS / (0.025 + seconds * len(own[0].replicates))))
+            remaining = iter(own)
+            tasks += [((first / len(own), -n), list(islice(remaining, together))) for first in range(0, len(own), together)]
+    return (task for _, task in sorted(tasks, key=lambda pair: pair[0]))
+
+
+def _progress_bar(name: str, total: float) -> tqdm:
+    return tqdm(
+        desc=name,
+        total=total,
+        bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left",
+        smoothing=0.05,
+        mininterval=0.2 if sys.stderr.isatty() else 15,
+        miniters=0,
+    )

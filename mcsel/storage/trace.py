@@ -1,0 +1,102 @@
+"""trace.zarr: its layout, and checked access to its blocks. A block is one chunk of each variable."""
+
+import re
+import zlib
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.storage import LocalStore, WrapperStore
+
+from mcsel.storage.blocks import Ledger
+from mcsel.storage.datasets import COMPRESSORS, provenance, staged
+from mcsel.storage.folder import Folder
+from mcsel.storage.plan import Block, Plan
+from mcsel.variables import CELL, attributes
+
+CHUNK_KEY = re.compile(r"(?P<name>\w+)/c\.(?P<row>\d+)\.0\.(?P<number>\d+)\.0\.0(\.0)?")
+
+
+def lay_out(folder: Folder, plan: Plan) -> None:
+    """Write the store's metadata for this plan. No chunk of a variable is touched, so it can always be repeated."""
+    coordinates = {
+        "n": np.array(plan.n_order),
+        "delta": np.array(plan.delta),
+        "replicate": np.arange(plan.replicates),
+        "d": np.array(plan.d),
+        "t": np.r_[plan.epochs, np.inf],
+        "parameter": np.arange(plan.d[-1]),
+    }
+    with staged(folder.trace) as store:
+        root = zarr.create_group(store, attributes=provenance(plan))
+
+        def create(name: str, dims: tuple[str, ...], dtype: Any, chunks: dict[str, int], fill: float) -> zarr.Array:
+            shape = tuple(len(coordinates[dim]) for dim in dims)
+            return root.create_array(
+                name,
+                shape=shape,
+                chunks=tuple(chunks.get(dim, length) for dim, length in zip(dims, shape, strict=True)),
+                dtype=dtype,
+                fill_value=fill,
+                compressors=COMPRESSORS,
+                chunk_key_encoding={"name": "default", "separator": "."},
+                dimension_names=dims,
+                attributes=attributes(name),
+            )
+
+        # The growing coordinates have chunks of a fixed size, so that old metadata can read the new chunks.
+        for name, values in coordinates.items():
+            create(name, (name,), values.dtype, {"n": 256, "replicate": 2**16}, -1)[:] = values
+        for name in plan.variables:
+            dims = (*CELL, "parameter") if name == "theta" else CELL
+            dtype, fill = (np.int8, -1) if name == "status" else (float, np.nan)
+            create(name, dims, dtype, {"n": 1, "replicate": plan.block}, fill)
+    # Curves that only a removed criterion needed stay on disk, for its return, but out of the dataset.
+    for metadata in folder.trace.glob("*/zarr.json"):
+        if metadata.parent.name not in (*coordinates, *plan.variables):
+            metadata.unlink()
+
+
+class CheckedStore(WrapperStore[LocalStore]):
+    """Raises where zarr would answer with fill values, or with numbers other than those written."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        super().__init__(LocalStore(ledger.folder.trace.absolute(), read_only=True))
+        self.ledger = ledger
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        chunk = await super().get(key, prototype, byte_range)
+        if found := CHUNK_KEY.fullmatch(key):
+            plan, name = self.ledger.plan, found["name"]
+            block = plan.block_at(plan.n_order[int(found["row"])], int(found["number"]))
+            if name in self.ledger.variables(block):
+                record = self.ledger.record(block)
+                if chunk is None or record is None:
+                    raise self.ledger.report_damage(block, f"its chunk of {name} is missing")
+                if zlib.crc32(chunk.as_numpy_array()) != record.checksums.get(name):
+                    raise self.ledger.report_damage(block, f"its chunk of {name} is damaged")
+        return chunk
+
+
+class TraceStore:
+    """Arrays go in and come out with the replicate first."""
+
+    def __init__(self, folder: Folder, plan: Plan) -> None:
+        self.plan, self.ledger = plan, Ledger(folder, plan)
+        self._reader = zarr.open_group(CheckedStore(self.ledger), mode="r")
+        self._writer: Any = None
+
+    def _region(self, n: int, replicates: range) -> tuple[int, slice, slice]:
+        return self.plan.n_order.index(n), slice(None), slice(replicates.start, replicates.stop)
+
+    def read(self, n: int, replicates: range, names: list[str]) -> dict[str, np.ndarray]:
+        reader: Any = self._reader
+        return {name: reader[name][self._region(n, replicates)].swapaxes(0, 1) for name in names}
+
+    def write(self, block: Block, curves: dict[str, np.ndarray]) -> None:
+        self._writer = self._writer or zarr.open_group(self.ledger.folder.trace, mode="r+")
+        curves["theta"][max(0, self.plan.theta_replicates - block.replicates.start) :] = np.nan
+        for name in self.ledger.variables(block):
+            array = self._writer[name].with_config({"write_empty_chunks": True})
+            array[self._region(*block)] = curves[name].swapaxes(0, 1)
+        self.ledger.certify(block)
