@@ -1,0 +1,29 @@
+from snakemake.utils import min_version
+
+min_version("9.13")
+
+
+configfile: "config/config.yaml"
+
+
+include: "workflow/rules/common.smk"
+
+
+rule all:
+    input:
+        everything,
+    default_target: True
+    message:
+        "all studies are finished"
+
+
+include: "workflow/rules/simulation.smk"
+include: "workflow/rules/analysis.smk"
+
+
+onstart:
+    RUN.begin()
+
+
+onsuccess:
+    RUN.print_verdicts()

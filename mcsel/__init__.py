@@ -4,36 +4,42 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mcsel import bounds as bounds
+    from mcsel import export as export
+    from mcsel import figures as figures
     from mcsel.errors import InputError as InputError
     from mcsel.machines import Linear as Linear
     from mcsel.machines import Network as Network
     from mcsel.machines import Polynomial as Polynomial
+    from mcsel.results import open_evidence as open_evidence
     from mcsel.results import open_summary as open_summary
     from mcsel.results import open_trace as open_trace
+    from mcsel.results import read_verdicts as read_verdicts
     from mcsel.training.interface import trace as trace
     from mcsel.training.status import Status as Status
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that the command line and the Snakefile start without numba or xarray.
-_HOMES = {
-    "InputError": "errors",
-    "Linear": "machines",
-    "Network": "machines",
-    "Polynomial": "machines",
-    "Status": "training.status",
-    "open_summary": "results",
-    "open_trace": "results",
-    "trace": "training.interface",
+_MODULES = ("bounds", "export", "figures")
+_NAMES = {
+    "errors": ("InputError",),
+    "machines": ("Linear", "Network", "Polynomial"),
+    "results": ("open_evidence", "open_summary", "open_trace", "read_verdicts"),
+    "training.interface": ("trace",),
+    "training.status": ("Status",),
 }
-__all__ = list(_HOMES)
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+__all__ = [*_MODULES, *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"mcsel.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'mcsel' has no attribute {name!r}")
     return getattr(import_module(f"mcsel.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+    return sorted({*globals(), *__all__})

@@ -37,11 +37,45 @@ def open_summary(folder: Location) -> "xr.Dataset":
 
 
 def read_verdicts(folder: Location) -> list[dict[str, Any]]:
-    """The entries of verdicts.json, each with its claim's `statement`, `replicates_needed` and `chart`."""
+    """The entries of verdicts.json, each with its claim's `statement`, `replicates_needed`, `chart` and `figure`."""
     own = Folder(folder)
     _require(own, own.verdicts.exists() and own.evidence.exists(), "verdicts")
     verdicts, evidence = (json.loads(file.read_bytes()) for file in (own.verdicts, own.evidence))
     return [verdict | support for verdict, support in zip(verdicts, evidence, strict=True)]
+
+
+def read_failures(folder: Location) -> list[dict[str, Any]]:
+    """For each kind of failure: the most replicates that it hit in any one cell, the sizes hit, and what it means."""
+    own = Folder(folder)
+    _require(own, own.failures.exists(), "verdicts")
+    return json.loads(own.failures.read_bytes())
+
+
+def open_evidence(folder: Location, claim: str, delta: float | None = None) -> "xr.Dataset":
+    """What one verdict rests on: `estimate`, `lower` and `upper` over (series, n). `delta` defaults to the largest."""
+    charted = [own for own in read_verdicts(folder) if own["chart"]]
+    found = [own for own in charted if own["claim"] == claim and (delta is None or own["delta"] in (None, delta))]
+    if not found:
+        listing = ", ".join(f"{own['claim']} (δ = {own['delta']})" if own["delta"] else own["claim"] for own in charted)
+        raise InputError(f"{folder} has no evidence on {claim}{f' at δ = {delta}' if delta else ''}; it has {listing}")
+    return evidence_dataset(max(found, key=lambda own: own["delta"] or 0))
+
+
+def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
+    import numpy as np
+    import xarray as xr
+
+    from mcsel.report.text import heading
+
+    chart = dict(verdict["chart"])
+    series, n = chart.pop("series"), chart.pop("n")
+    bands = {
+        part: (("series", "n"), np.array([band[part] for band in series.values()], float))
+        for part in ("estimate", "lower", "upper")
+    }
+    about = {key: value for key, value in chart.items() if value is not None}
+    about |= {"title": heading(verdict), "verdict": verdict["verdict"], "reason": verdict["reason"]}
+    return xr.Dataset(bands, {"series": list(series), "n": n}, about)
 
 
 def _require(folder: Folder, present: bool, what: str) -> None:

@@ -1,7 +1,8 @@
-"""The judging step: verdicts.json, and evidence.json with the curves that each verdict rests on."""
+"""The judging step: verdicts.json, evidence.json with the curves that each verdict rests on, and failures.json."""
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ import mcsel.analysis.claims  # noqa: F401 (registers the claims)
 from mcsel.analysis.claims.base import CLAIMS, Claim, Evidence, Finding, NotApplicable
 from mcsel.simulation.tasks import study_of
 from mcsel.storage.folder import Folder, write_atomically
+from mcsel.training.status import Status
 
 
 def gather_evidence(folder: Folder) -> Evidence:
@@ -34,7 +36,9 @@ def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:
 def judge(folder: Folder) -> None:
     evidence = gather_evidence(folder)
     judged = list(findings(evidence))
-    write_atomically(folder.evidence, _json([_support(evidence, *pair) for pair in judged]))
+    figures: Counter[str] = Counter()
+    write_atomically(folder.failures, _json(list(_failures(evidence.summary))))
+    write_atomically(folder.evidence, _json([_support(evidence, *pair, figures) for pair in judged]))
     write_atomically(folder.verdicts, _json([_verdict(*pair) for pair in judged]))
 
 
@@ -51,13 +55,24 @@ def _verdict(claim: Claim, finding: Finding) -> dict[str, Any]:
     }
 
 
-def _support(evidence: Evidence, claim: Claim, finding: Finding) -> dict[str, Any]:
-    support = {"statement": claim.statement, "replicates_needed": finding.replicates_needed, "chart": None}
+def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counter[str]) -> dict[str, Any]:
+    support: dict[str, Any] = {"statement": claim.statement, "replicates_needed": finding.replicates_needed, "chart": None, "figure": None}
     if chart := finding.chart:
         series = {name: {part: own.tolist() for part, own in band._asdict().items()} for name, band in chart.series.items()}
         fitted = evidence.fitted_n[0] if chart.slope else None
         support["chart"] = vars(chart) | {"series": series, "n": evidence.study.n, "fitted_from": fitted}
+        name = claim.name + (f"_delta_{finding.delta:.3g}" if finding.delta else "")
+        figures[name] += 1
+        support["figure"] = name + (f"_{figures[name]}" if figures[name] > 1 else "")
     return support
+
+
+def _failures(summary: xr.Dataset) -> Iterator[dict[str, Any]]:
+    for status in (Status.DIVERGED, Status.UNSTABLE, Status.NO_LIMIT):
+        by_size = summary.status_count.sel(condition=status.name.lower()).max(["n", "delta", "t"]).values
+        if by_size.any():
+            sizes = summary.d.values[by_size > 0].tolist()
+            yield {"status": status.name.lower(), "replicates": int(by_size.max()), "d": sizes, "meaning": status.meaning}
 
 
 def _json(value: Any) -> str:

@@ -20,6 +20,13 @@ QUEUES = {
 RESERVED = {"security", "protocol", "shared_temp_directory", "scheduler_options", "processes", "n_workers", "name"}
 
 
+def _quoted(value: Any) -> Any:
+    """Snakemake reads its configuration as YAML 1.1, in which a bare 10:00:00 is the number 36000."""
+    if not isinstance(value, str):
+        raise ValueError('should be written in quotes, as "10:00:00"')
+    return value
+
+
 class Cluster(Part):
     pass
 
@@ -42,7 +49,7 @@ class Queue(Cluster):
     """Workers in each job, one to a core."""
     memory: str | None = None
     """Of each job; by default 2 GB a core."""
-    walltime: str = "01:00:00"
+    walltime: Annotated[str, BeforeValidator(_quoted)] = "01:00:00"
     """Each job's time limit. A job that reaches it is replaced."""
     patience: Positive = 180.0
     """Seconds that a started job may take to connect before the run stops and shows its log."""

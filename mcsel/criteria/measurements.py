@@ -73,7 +73,7 @@ class Split(Measurement):
 
     @property
     def prefix(self) -> str:
-        return f"split{100 * self.validation:.10g}_{100 * self.test:.10g}_".replace(".", "p")
+        return f"split{100 * self.validation:.10g}x{100 * self.test:.10g}_".replace(".", "p").replace("-", "m")
 
     @property
     def variables(self) -> list[str]:

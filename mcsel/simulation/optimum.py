@@ -21,7 +21,7 @@ LEAST_CURVATURE = 1e-9
 
 
 def solve_sizes(
-    objectives: Sequence[Objective], population: Points, teacher: tuple[Machine, Floats] | None, floor: float | None
+    objectives: Sequence[Objective], population: Points, teacher: tuple[Machine, Floats] | None, floor: float | None, rate: float
 ) -> list[Optimum]:
     optima: list[Optimum] = []
     for objective in objectives:
@@ -36,12 +36,12 @@ def solve_sizes(
         if teacher and teacher[0].fits_in(machine):
             known.insert(0, teacher[1])
         hints = [machine.widened(theta, rng.standard_normal(machine.d)) for theta in known]
-        optima.append(_search(objective, population, hints, floor, rng))
+        optima.append(_search(objective, population, hints, floor, rate, rng))
     return optima
 
 
 def _search(
-    objective: Objective, population: Points, hints: list[Floats], floor: float | None, rng: np.random.Generator
+    objective: Objective, population: Points, hints: list[Floats], floor: float | None, rate: float, rng: np.random.Generator
 ) -> Optimum:
     machine = objective.machine
     for hint in hints:
@@ -53,11 +53,20 @@ def _search(
     error = objective.error(population, theta)
     best = np.flatnonzero(as_good(error, error.min()) & found)
     if not len(best):
-        return _describe(objective, population, theta[error.argmin()], attained=False, unique=True)
+        stand_in = _describe(objective, population, _stand_in(objective, population, starts, rate), attained=False, unique=True)
+        return stand_in.model_copy(update={"error": float(error.min())})
     # Copies under a network's symmetries compute one function; two optima that differ break A2.
     scores = np.array([machine.scores_of(own, population.x[0]) for own in theta[best]])
     apart = ((scores - scores[0]) ** 2 * population.weight).sum((1, 2)).max()
     return _describe(objective, population, theta[best[0]], attained=True, unique=apart < 1e-8)
+
+
+def _stand_in(objective: Objective, population: Points, starts: Floats, rate: float) -> Floats:
+    """Where the weights run off to infinity: the best point on the way at which the study's rate is safely stable."""
+    path = np.vstack([minimise(objective, population, starts, iterations)[0] for iterations in (4, 8, 12, 16, 24, 48)])
+    moments = objective.moments(population, path)
+    excess = np.maximum(rate * spectrum(moments.hessian)[0][:, -1], 1)
+    return path[np.lexsort((moments.error, excess))[0]]
 
 
 def _describe(
@@ -66,7 +75,7 @@ def _describe(
     error, _, hessian, outer = (moment[0] for moment in objective.moments(population, theta[None], outer=True))
     least, most = spectrum(hessian)[0][[0, -1]]
     if not attained:
-        broken = "A2: the true error has no minimiser, as the weights grow without end"
+        broken = "A2: the true error keeps falling as the weights grow"
     elif not (least > LEAST_CURVATURE * most if regular is None else regular):
         broken = "A3: the Hessian at θ* is singular"
     else:

@@ -50,7 +50,7 @@ class SmoothOracle(Oracle):
         return for_errors(self.learner.objectives[-1], self.population)
 
     def solve(self, floor: float | None) -> list[Optimum]:
-        return solve_sizes(self.learner.objectives, self.population, self.problem.teacher, floor)
+        return solve_sizes(self.learner.objectives, self.population, self.problem.teacher, floor, self.learner.rate)
 
     def true_errors(self, theta: Floats) -> Measured:
         paths = [(own, theta[:, :, k, :, : own.machine.d]) for k, own in enumerate(self.learner.objectives[: theta.shape[2]])]

@@ -78,10 +78,11 @@ def simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
     log.info("%d block(s) of up to %d replicates to compute", len(pending), plan.block)
     if pending:
         cost = {n: seconds_per_replicate(study, n) for n in study.n}
-        total = sum(cost[block.n] * len(block.replicates) for block in pending)
+        weight = {n: max(1, round(1e6 * seconds)) for n, seconds in cost.items()}
+        total = sum(weight[block.n] * len(block.replicates) for block in pending)
         with workers(cluster, cores, folder) as pool, _progress_bar(plan.name, total) as bar:
             for _, done in pool.map(simulate_blocks, Site.of(folder), _grouped(pending, cost)):
-                bar.update(min(total - bar.n, sum(cost[block.n] * len(block.replicates) for block in done)))
+                bar.update(sum(weight[block.n] * len(block.replicates) for block in done))
                 log.info("wrote %s", ", ".join(map(str, done)))
     finished = {"finished_n": study.n, "finished_replicates": study.replicates, "finished_variables": plan.variables}
     folder.write_plan(plan.model_copy(update=finished))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -45,6 +46,7 @@ class Folder:
         self.samples = self.path / "samples.zarr"
         self.verdicts = self.path / "verdicts.json"
         self.evidence = self.path / "evidence.json"
+        self.failures = self.path / "failures.json"
         self.figures = self.path / "figures"
         self.tables = self.path / "tables"
         self.report = self.path / "report.html"
@@ -77,9 +79,33 @@ class Folder:
     def has_blocks(self) -> bool:
         return any(self.records.glob("*/*.json"))
 
+    def is_running(self) -> bool:
+        if not self.run_lock.exists():
+            return False
+        try:
+            with FileLock(self.run_lock, timeout=0.3):
+                return False
+        except Timeout:
+            return True
+        except PermissionError:
+            return False
+
+    def changed_since_simulated(self) -> bool:
+        """Whether a chunk or a record was written, replaced or removed after the simulation ended."""
+        if not self.simulated.exists():
+            return False
+        ended = self.simulated.stat().st_mtime_ns
+        places = [self.trace, self.records, *self.trace.glob("*/"), *self.records.glob("*/")]
+        try:
+            return any(
+                entry.stat().st_ctime_ns > ended for place in places for entry in (place, *os.scandir(place))
+            )
+        except (FileNotFoundError, NotADirectoryError):
+            return True
+
     def discard_conclusions(self) -> None:
         """Remove what was derived from the trace, so that it cannot pass for a changed study's."""
-        for file in (self.simulated, self.verdicts, self.evidence, self.report):
+        for file in (self.simulated, self.verdicts, self.evidence, self.failures, self.report):
             file.unlink(missing_ok=True)
         for store in (self.summary, self.batches, self.samples):
             shutil.rmtree(store, ignore_errors=True)

@@ -1,6 +1,6 @@
 """What a claim is given, what it returns, and the conditions that several of them share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +10,7 @@ import xarray as xr
 from mcsel.analysis.intervals import Band
 from mcsel.analysis.rates import Exponent, larger
 from mcsel.analysis.tally import Tally
+from mcsel.digits import with_limits
 from mcsel.storage.plan import Plan, as_good
 from mcsel.study import Study
 
@@ -186,10 +187,5 @@ def claim(*, by_delta: bool = False) -> Callable[[Callable[[Evidence], Iterator[
     return lambda judge: CLAIMS.append(Claim(judge.__name__, " ".join((judge.__doc__ or "").split()), judge, by_delta))
 
 
-def with_limits(figures: Iterable[Any], form: str = ".3g") -> str:
-    value, lower, upper = map(float, figures)
-    return f"{value:{form}} ({lower:{form}} to {upper:{form}})"
-
-
-def at_last_n(band: Band, form: str = ".3g") -> str:
-    return with_limits((values[-1] for values in band), form)
+def at_last_n(band: Band, *, percent: bool = False) -> str:
+    return with_limits((values[-1] for values in band), percent=percent)

@@ -12,6 +12,8 @@ from mcsel.analysis.rates import TOLERANCE, Exponent, exponent_of, exponent_with
 from mcsel.analysis.tally import RESAMPLES
 
 MISS_RATE = 0.05
+# An excess error this many times the smallest machine's has blown up. Rounding then sets its size, not n.
+BLOWN_UP = 1000
 
 
 class Trend(NamedTuple):
@@ -19,8 +21,9 @@ class Trend(NamedTuple):
 
     name: str
     band: Band
-    exponent: Exponent | None  # None where it is not positive and finite at every n
+    exponent: Exponent | None  # None where it has no meaning
     vanished: bool
+    blown_up: bool
 
     @property
     def falls(self) -> bool:
@@ -28,11 +31,13 @@ class Trend(NamedTuple):
 
     @property
     def levelled(self) -> bool:
-        return bool(self.exponent and self.exponent.lower > -TOLERANCE) and not self.vanished
+        return self.blown_up or bool(self.exponent and self.exponent.lower > -TOLERANCE and not self.vanished)
 
     def __str__(self) -> str:
         if self.vanished:
             return f"The {self.name} is zero at the largest n"
+        if self.blown_up:
+            return f"The {self.name} stays over {BLOWN_UP:,} times the smallest machine's"
         return f"The {self.name} goes as {self.exponent}" if self.exponent else f"The {self.name} is not finite"
 
 
@@ -54,7 +59,9 @@ def excess_trend(evidence: Evidence, label: str) -> Trend:
     floor, exponent = evidence.rounding, None
     if len(evidence.fitted_n) > 1 and np.isfinite(resampled).all():
         exponent = exponent_of(evidence.fitted_n, np.maximum(band.estimate[window], floor), np.maximum(resampled, floor))
-    return Trend(name, band, exponent, bool(band.upper[-1] <= floor))
+    smallest = evidence.summary.generalization_error.isel(n=0, delta=-1, d=0, t=-1) - evidence.plan.least_error
+    blown_up = bool((band.lower[window] > BLOWN_UP * max(float(smallest), floor)).all())
+    return Trend(name, band, None if blown_up else exponent, bool(band.upper[-1] <= floor), blown_up)
 
 
 def _size_share(evidence: Evidence, label: str, sizes: np.ndarray) -> Band:
@@ -99,7 +106,7 @@ def c_consistency(evidence: Evidence) -> Iterator[Finding]:
             continue
         missed, too_large = (_size_share(evidence, label, sizes) for sizes in (d != d_star, d > d_star))
         measured = (
-            f"{trend} {evidence.over_fitted_n}, where it misses d* = {d_star} in {at_last_n(missed, '.1%')} of replicates."
+            f"{trend} {evidence.over_fitted_n}, where it misses d* = {d_star} in {at_last_n(missed, percent=True)} of replicates."
         )
         if trend.falls and missed.upper[-1] < MISS_RATE:
             finding = Finding("holds", f"{measured} That is under {MISS_RATE:.0%}.")
@@ -162,7 +169,7 @@ def o_overfits(evidence: Evidence) -> Iterator[Finding]:
     too_large = _size_share(evidence, label, d > d_star)
     measured = (
         f"At n = {evidence.study.n[-1]:,}, {label} chooses a size above d* = {d_star} "
-        f"in {at_last_n(too_large, '.1%')} of replicates"
+        f"in {at_last_n(too_large, percent=True)} of replicates"
     )
     if obstacle := evidence.obstacle(delta=evidence.closest_start, t=np.inf):
         finding = obstacle

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import xarray as xr
 
-from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, at_last_n, claim, with_limits
+from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, at_last_n, claim
 from mcsel.analysis.intervals import Band, mean_band
 from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import GRID, statistic
 from mcsel.arrays import Floats
 from mcsel.criteria.base import modest_sizes
+from mcsel.digits import with_limits
 from mcsel.losses import BernoulliKL
 
 # A constant is reached when its interval lies within this share of it.
@@ -95,7 +96,7 @@ def aic_limit(evidence: Evidence) -> Iterator[Finding]:
     bands = {name: mean_band(*pair, evidence.replicates, 2 * len(sizes)) for name, pair in pairs.items()}
     ratio = Band(*(np.concatenate(parts, axis=1) for parts in zip(*bands.values(), strict=True)))
     farthest = {name: Band(*(values[:, np.abs(own.estimate[-1] - 1).argmax()] for values in own)) for name, own in bands.items()}
-    shown = " and ".join(f"the {name} is {at_last_n(own, '.3f')}" for name, own in farthest.items()).removeprefix("the ")
+    shown = " and ".join(f"the {name} is {at_last_n(own)}" for name, own in farthest.items()).removeprefix("the ")
     measured = f"At n = {evidence.study.n[-1]:,} and the worst size, {shown} times its constant"
     # How far each ratio is from 1, at the least and at the most.
     nearest = np.maximum(ratio.lower - 1, 1 - ratio.upper)

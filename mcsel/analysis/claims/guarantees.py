@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from mcsel import bounds
-from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, claim, with_limits
+from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, claim
 from mcsel.analysis.intervals import Band, mean_band, share_band
 from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import statistic
 from mcsel.arrays import Floats
+from mcsel.digits import with_error, with_limits
 from mcsel.families import IntervalsFamily
 from mcsel.storage.plan import Plan
 from mcsel.study import Study
@@ -66,10 +67,10 @@ def _exponential(evidence: Evidence, far: Band, radius: float, d: int) -> Findin
         return -np.inf if later <= 0 else np.inf if earlier <= 0 else float(np.log(later / earlier) / ratio)
 
     estimate, lower, upper = exponent(middle, middle), exponent(high, low), exponent(low, high)
-    shares = ", ".join(f"{own:.3g}" for own in far.estimate[last - 2 : last + 1])
+    shares = ", ".join(f"{round(own * evidence.replicates)}" for own in far.estimate[last - 2 : last + 1])
     measured = (
-        f"At d = {d}, P(|θ̂ − θ*| > {radius:.3g}) is {shares} at n = {', '.join(f'{own}' for own in n)}. The fall of ln P "
-        f"per example goes as n to the {with_limits((estimate, lower, upper), '.2f')}, where 0 is exponential and −1 a power law."
+        f"At d = {d}, |θ̂ − θ*| > {radius:.3g} in {shares} of {evidence.replicates:,} replicates at n = {', '.join(f'{own}' for own in n)}. The fall of ln P "
+        f"per example goes as n to the {with_limits((estimate, lower, upper))}, where 0 is exponential and −1 a power law."
     )
     if lower > HALFWAY or upper < HALFWAY:
         return Finding("holds" if lower > HALFWAY else "fails", measured)
@@ -115,8 +116,8 @@ def _bound(evidence: Evidence, name: str, margins: Callable[[Study, int], Floats
     tightest = np.unravel_index(np.nanargmin(np.where(slack > 0, slack, np.inf)), slack.shape)
     uncertainty = slack[tightest] * float((summary.worst_gap_se / summary.worst_gap).values[tightest])
     measured = (
-        f"In the worst case over n and d, some classifier breaks the bound in {with_limits(worst, '.2%')} of replicates, "
-        f"against η = {eta:.0%}. The margin is at least {slack[tightest]:.2f} ± {uncertainty:.2f} times the mean worst gap."
+        f"In the worst case over n and d, some classifier breaks the bound in {with_limits(worst, percent=True)} of replicates, "
+        f"against η = {eta:.0%}. The margin is at least {with_error(slack[tightest], uncertainty)} times the mean worst gap."
     )
     size = int(tightest[1])
     gap = mean_band(summary.worst_gap.values[:, size], summary.worst_gap_se.values[:, size], evidence.replicates)

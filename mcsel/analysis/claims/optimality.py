@@ -10,6 +10,7 @@ from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, 
 from mcsel.analysis.intervals import Band
 from mcsel.analysis.rates import TOLERANCE, WorstCase, exponent_within
 from mcsel.analysis.tally import Tally
+from mcsel.digits import with_error
 
 # A quadrature rule may be wrong by this share of the effect that is measured with it.
 QUADRATURE_SHARE = 0.01
@@ -45,9 +46,9 @@ def _verdict(evidence: Evidence, quantity: str, worst: WorstCase, claimed: float
     measured = f"The upper confidence limit of the {quantity} goes as {exponent} {evidence.over_fitted_n}"
     if exponent.upper <= limit and not lately.lower > limit:
         noise = "" if band.lower[-1] > 0 else f" The {quantity} itself is within noise of zero at the largest n."
-        return Finding("holds", f"{measured}: as fast as the claimed n^{claimed:g}, within {TOLERANCE}.{noise}", exponent=exponent)
+        return Finding("holds", f"{measured}: as fast as the claimed n^{claimed:.3g}, within {TOLERANCE}.{noise}", exponent=exponent)
     if min(exponent.lower, possible.lower) > limit and not lately.upper <= limit:
-        reason = f"{measured}, and the {quantity} is clear of noise: slower than the claimed n^{claimed:g}."
+        reason = f"{measured}, and the {quantity} is clear of noise: slower than the claimed n^{claimed:.3g}."
         return Finding("fails", reason, exponent=exponent)
     if exponent.upper <= limit or min(exponent.lower, possible.lower) > limit:
         advice, needed = "The rate is still changing at the largest n; larger n would settle it.", None
@@ -57,7 +58,7 @@ def _verdict(evidence: Evidence, quantity: str, worst: WorstCase, claimed: float
         # To fail, the effect must first stand clear of its noise.
         noise = float(((band.upper - band.estimate) / np.maximum(band.estimate, floor)).max())
         advice, needed = evidence.more_replicates(2 * noise / np.log(n[-1] / n[0]), exponent.estimate - limit)
-    reason = f"{measured}, which neither shows nor rules out the claimed n^{claimed:g}. {advice}"
+    reason = f"{measured}, which neither shows nor rules out the claimed n^{claimed:.3g}. {advice}"
     return Finding("inconclusive", reason, exponent=exponent, replicates_needed=needed)
 
 
@@ -137,8 +138,8 @@ def growing_sizes(evidence: Evidence) -> Iterator[Finding]:
         last = evidence.summary.sel(n=evidence.study.n[-1], delta=delta, criterion=evidence.labels("o")[0])
         best = float(last.excess_error - last.regret)
         ratio = (
-            f" At n = {int(last.n):,} its excess error is {1 + float(last.regret) / best:.2f} "
-            f"± {float(last.regret_se) / best:.2f} times the best fixed candidate's."
+            f" At n = {int(last.n):,} its excess error is "
+            f"{with_error(1 + float(last.regret) / best, float(last.regret_se) / best)} times the best fixed candidate's."
             if evidence.rounding < best < np.inf
             else ""
         )

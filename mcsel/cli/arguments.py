@@ -1,0 +1,102 @@
+"""The commands and their options."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mcsel import __version__
+
+STEPS = ["plan", "simulate", "summarise", "judge", "figures", "report", "index"]
+Command = Callable[..., argparse.ArgumentParser]
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"should be a whole number of at least 1, not '{text}'")
+    return int(text)
+
+
+def _with_examples(*examples: str) -> dict[str, Any]:
+    epilog = "examples:\n" + "".join(f"  {example}\n" for example in examples)
+    return {"epilog": epilog, "formatter_class": argparse.RawDescriptionHelpFormatter}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mcsel",
+        description="How large should a learning machine be, and when should its training stop?",
+        **_with_examples("mcsel init && mcsel run study.yaml", "mcsel select houses.csv --target price"),
+    )
+    parser.add_argument("--version", action="version", version=f"mcsel {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(handler: str, summary: str, *examples: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(handler.partition(":")[2], help=summary, description=summary, **_with_examples(*examples))
+        own.set_defaults(handler=handler)
+        return own
+
+    _study_commands(command)
+    _select_command(command)
+    step = commands.add_parser("step")
+    step.set_defaults(handler="running:step")
+    step.add_argument("name", choices=STEPS)
+    for path in ("--folder", "--log", "--study"):
+        step.add_argument(path, type=Path)
+    step.add_argument("--cores", type=_count, default=1)
+    return parser
+
+
+def _studies(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("studies", nargs="*", type=Path, metavar="STUDY.yaml", help="study files (default: study.yaml)")
+    parser.add_argument("--results", type=Path, default=Path("results"), metavar="DIR", help="default: results")
+
+
+def _cores(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-c", "--cores", type=lambda text: None if text == "all" else _count(text), metavar="N", help="default: all")
+
+
+def _study_commands(command: Command) -> None:
+    init = command("starting:init", "Write a commented study to start from.", "mcsel init", "mcsel init mine.yaml --example network")
+    init.add_argument("path", nargs="?", type=Path, default=Path("study.yaml"), help="default: study.yaml")
+    init.add_argument("--example", metavar="NAME", help="copy this study from the gallery instead")
+
+    _studies(command("starting:check", "Check study files without running them.", "mcsel check study.yaml"))
+
+    plan = command(
+        "inspecting:plan",
+        "Estimate time, disk and memory, and the replicates that would settle each inconclusive verdict.",
+        "mcsel plan study.yaml --cores 64",
+    )
+    _studies(plan)
+    _cores(plan)
+
+    run = command(
+        "running:run",
+        "Run studies, or finish or extend them.",
+        "mcsel run study.yaml --cores 4",
+        "mcsel run a.yaml b.yaml --results /shared/results --cluster slurm",
+    )
+    _studies(run)
+    _cores(run)
+    run.add_argument("--cluster", default="local", help="local, slurm, pbs, …, a scheduler's address, or a YAML file")
+    run.add_argument("-n", "--dry-run", action="store_true", help="show the steps without running them")
+
+    status = command(
+        "inspecting:status",
+        "Check every stored block, and show what is done, what failed and why.",
+        "mcsel status",
+        "mcsel status results/polynomial",
+    )
+    status.add_argument("folders", nargs="*", type=Path, metavar="FOLDER", help="study or results folders, or study files")
+    status.add_argument("--results", type=Path, default=Path("results"), metavar="DIR", help="default: results")
+
+    samples = command(
+        "inspecting:samples", "Write a study's samples D_n to samples.zarr.", "mcsel samples results/polynomial --replicates 10"
+    )
+    samples.add_argument("folder", type=Path, help="a study's results")
+    samples.add_argument("--replicates", type=_count, metavar="K", help="only the first K at each n")
+
+
+def _select_command(command: Command) -> None:
+    pass

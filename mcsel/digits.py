@@ -1,0 +1,39 @@
+"""Numbers written with only the digits that their uncertainty supports."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def superscript(power: int) -> str:
+    return str(power).translate(_SUPERSCRIPTS)
+
+
+def rounded(values: Iterable[float], error: float) -> tuple[list[str], int]:
+    """The values down to the error's first digit (second, if it starts with 1 or 2), and a shared power of ten."""
+    values = list(values)
+    if not (0 < error < math.inf and all(map(math.isfinite, values))):
+        return [f"{value:.3g}" for value in values], 0
+    place = math.floor(math.log10(error / 3))
+    top = math.floor(math.log10(max(error, *map(abs, values))))
+    power = 0 if -3 <= top <= 4 and place <= 0 else top
+    decimals = min(max(0, power - place), 14)
+    return [f"{round(value / 10.0**power, decimals) + 0.0:.{decimals}f}" for value in values], power
+
+
+def with_error(value: float, error: float) -> str:
+    """Such as 0.124 ± 0.005, or (7 ± 3)e-7."""
+    if not math.isfinite(value):
+        return "n/a" if math.isnan(value) else "inf"
+    (shown, spread), power = rounded((value, error), error)
+    return f"({shown} ± {spread})e{power}" if power else f"{shown} ± {spread}"
+
+
+def with_limits(figures: Iterable[Any], *, percent: bool = False) -> str:
+    """An estimate and its 95% limits, such as 26.5% (24.5% to 28.4%)."""
+    value, lower, upper = (float(figure) * (100 if percent else 1) for figure in figures)
+    texts, power = rounded((value, lower, upper), (upper - lower) / 4)
+    middle, low, high = (text + (f"e{power}" if power else "") + "%" * percent for text in texts)
+    return f"{middle} ({low} to {high})"

@@ -1,0 +1,155 @@
+"""Every figure, as a function from a Dataset to a matplotlib Figure. Bands are 95% confidence limits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from mcsel.report import axes as draw
+from mcsel.report.style import ERRORS, EVIDENCE, REFERENCE, SIZES, criterion_styles
+
+
+def _few(values: Any, count: int = 3) -> list[Any]:
+    values = np.asarray(values)
+    return values[np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))].tolist()
+
+
+def _start(delta: float) -> str:
+    return f", δ = {delta:.3g}" if delta else ""
+
+
+def _errors(axes: Axes, x: Any, curves: xr.Dataset, least: float, limit_apart: bool = False) -> None:
+    parts = [slice(None, -1), slice(-1, None)] if limit_apart else [slice(None)]
+    for name, (label, colour) in ERRORS.items():
+        if name in curves:
+            style = {"linestyle": "--", "marker": "x"} if name == "estimated_error" else {}
+            mean, error = curves[name].values - least, curves[f"{name}_se"].values
+            for part in parts:
+                draw.with_errors(axes, x[part], mean[part], error[part], label * (part is parts[0]), colour, **style)
+
+
+def _optimism(curves: xr.Dataset) -> float:
+    gap = draw.drawable(np.abs(curves.generalization_error - curves.empirical_error))
+    return float(np.nanmedian(gap)) if np.isfinite(gap).any() else 1.0
+
+
+def errors_against_t(summary: xr.Dataset, d: int | None = None, n: Sequence[int] | None = None) -> Figure:
+    """Empirical error, true error and E_n + C during training, at one size (by default d*), for each δ and a few n."""
+    d = d or min(summary.attrs["d_star"], int(summary.generalization_error.isel(n=0).dropna("d", how="all").d[-1]))
+    places = [(delta, own) for delta in _few(summary.delta) for own in n or _few(summary.n)]
+    figure, grid = draw.panels(len(places), f"Errors during training, at d = {d}", len(n or _few(summary.n)))
+    for axes, (delta, own) in zip(grid, places, strict=True):
+        curves = summary.sel(n=own, delta=delta, d=d)
+        _errors(axes, draw.epoch_x(axes, summary.t.values), curves, float(curves.optimal_error), limit_apart=True)
+        draw.signed_log_y(axes, _optimism(curves.isel(t=-1)))
+        axes.set_title(f"n = {own:,}{_start(delta)}", fontsize=10)
+    figure.supylabel("error less E(θ*(d))", fontsize=10)
+    draw.legend_below(figure, grid[0])
+    return figure
+
+
+def errors_against_d(summary: xr.Dataset, t: float = np.inf, n: Sequence[int] | None = None) -> Figure:
+    """The same three errors against size, at one epoch and the largest δ, for a few n."""
+    sizes = n or _few(summary.n)
+    figure, grid = draw.panels(len(sizes), f"Errors against size, at t = {t:g}".replace("inf", "∞"))
+    for axes, own in zip(grid, sizes, strict=True):
+        curves = summary.sel(n=own, t=t).isel(delta=-1)
+        _errors(axes, summary.d.values, curves, summary.attrs["least_error"])
+        draw.signed_log_y(axes, _optimism(curves.isel(d=slice(8))))
+        draw.size_x(axes, summary.d.values.tolist())
+        axes.set_title(f"n = {own:,}", fontsize=10)
+    grid[0].set_ylabel("error less the least possible")
+    draw.legend_below(figure, grid[0])
+    return figure
+
+
+def size_frequency(summary: xr.Dataset) -> Figure:
+    """How often each criterion chooses each size as n grows, at the largest δ."""
+    own, d, d_star = summary.isel(delta=-1), summary.d.values, summary.attrs["d_star"]
+    columns = 3 if own.sizes["criterion"] < 10 else 4
+    figure, grid = draw.panels(own.sizes["criterion"], "How often each size is chosen", columns, sharey=True)
+    many, norm = len(d) > 12, LogNorm(d[0], max(d[-1], d[0] + 1))
+    colours = colormaps[SIZES](norm(d) if many else np.linspace(0, 0.92, len(d)))
+    for axes, label in zip(grid, own.criterion.values, strict=True):
+        for size, colour in zip(d, colours, strict=True):
+            share = own.sel(criterion=label, d=size)
+            best = size == d_star and not many
+            style = {"linewidth": 2.6, "marker": "*", "markersize": 9} if best else {}
+            name = f"d = {size}" + " (d*)" * bool(best)
+            draw.with_errors(axes, own.n.values, share.size_frequency, share.size_frequency_se, name, colour, **style)
+        draw.log_x(axes, own.n.values.tolist())
+        axes.set_ylim(-0.03, 1.05)
+        axes.set_title(label, parse_math=False, fontsize=10)
+    figure.supylabel("share of replicates", fontsize=10)
+    if many:
+        figure.colorbar(ScalarMappable(norm, SIZES), ax=grid, label="size d", format="%g", aspect=40)
+    else:
+        draw.legend_below(figure, grid[0], min(6, 2 * len(grid) + 1))
+    return figure
+
+
+def stopping_frequency(summary: xr.Dataset, n: int | None = None) -> Figure:
+    """How often E_n + C is least at each epoch, for a few sizes, at one n (by default the largest)."""
+    own = summary.sel(n=n or summary.n.values[-1])
+    figure, grid = draw.panels(len(_few(own.delta)), f"Where Criterion O stops, at n = {int(own.n):,}", sharey=True)
+    colours = dict(zip(own.d.values, colormaps[SIZES](np.linspace(0, 0.92, own.sizes["d"])), strict=True))
+    for axes, delta in zip(grid, _few(own.delta), strict=True):
+        x = draw.epoch_x(axes, own.t.values)
+        for size in _few(own.stopping_frequency.dropna("d").d, 4):
+            share = own.sel(delta=delta, d=size)
+            draw.with_errors(axes, x, share.stopping_frequency, share.stopping_frequency_se, f"d = {size}", colours[size])
+        axes.set_title(_start(delta).removeprefix(", "), fontsize=10)
+    grid[0].set_ylabel("share of replicates")
+    draw.legend_below(figure, grid[0], 4)
+    return figure
+
+
+def league(summary: xr.Dataset) -> Figure:
+    """Each criterion's excess error against n, at the largest δ; scaled by n, so that constants can be compared."""
+    own, styles = summary.isel(delta=-1), criterion_styles(summary.criterion.values)
+    figure, (axes,) = draw.panels(1, f"Excess error of each criterion's choice{_start(float(own.delta))}")
+    figure.set_size_inches(6.4, 4.2 + 0.08 * len(styles))
+    scaled, error = own.excess_error * own.n, own.excess_error_se * own.n
+    for label in own.criterion.values:
+        colour, marker, _ = styles[label]
+        style = {"marker": marker, "markersize": 6, "markerfacecolor": "none"}
+        draw.with_errors(axes, own.n.values, scaled.sel(criterion=label), error.sel(criterion=label), label, colour, **style)
+    draw.log_x(axes, own.n.values.tolist())
+    # A criterion that blows up runs off the top, rather than flatten the others.
+    draw.log_y(axes, scaled.where(scaled < 1e3 * scaled.where(scaled > 0).min("criterion").max()))
+    axes.set_ylabel("n × mean excess error")
+    draw.legend_below(figure, axes)
+    return figure
+
+
+def claim(evidence: xr.Dataset) -> Figure:
+    """What one verdict rests on, from `mcsel.open_evidence`: bands against n, beside the claimed slope or level."""
+    about, n = evidence.attrs, evidence.n.values
+    figure, (axes,) = draw.panels(1, f"{about['title']}: {about['verdict'].replace('_', ' ')}")
+    for name, colour, marker in zip(evidence.series.values, EVIDENCE, "os", strict=False):
+        own = evidence.sel(series=name)
+        middle = own.estimate.where(own.estimate > 0) if about["log"] else own.estimate
+        draw.banded(axes, n, middle, own.lower, own.upper, name, colour, marker=marker, markersize=5)
+    shown = [evidence.estimate.values.ravel(), evidence.upper.values.ravel()]
+    reference = {"color": REFERENCE, "linestyle": "--", "gid": "labelled"}
+    if "slope" in about:
+        upper = evidence.upper.isel(series=0)
+        axes.plot(n, draw.drawable(upper), color=EVIDENCE[0], linestyle=":", label="its upper limit", gid="labelled")
+        fitted = n[n >= about["fitted_from"]]
+        shown.append(float(upper.sel(n=fitted[0])) * (fitted / fitted[0]) ** about["slope"])
+        axes.plot(fitted, draw.drawable(shown[-1]), label=f"claimed slope {about['slope']:.3g}".replace("-", "−"), **reference)
+    if "level" in about:
+        shown.append([about["level"]])
+        axes.axhline(about["level"], label=f"judged against {about['level']:g}", **reference)
+    draw.log_x(axes, n.tolist())
+    if about["log"]:
+        draw.log_y(axes, np.concatenate(shown))
+    axes.set_ylabel(about["quantity"], parse_math=False)
+    draw.legend_below(figure, axes, 3 if "slope" in about else 2)
+    return figure

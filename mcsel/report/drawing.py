@@ -1,0 +1,45 @@
+"""The figures step."""
+
+import multiprocessing
+import sys
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import xarray as xr
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from mcsel import figures
+from mcsel.results import evidence_dataset, open_summary, read_verdicts
+from mcsel.storage.folder import Folder
+
+Drawing = tuple[Callable[[xr.Dataset], Figure], xr.Dataset, Path]
+
+
+def draw_figures(folder: Folder, cores: int) -> None:
+    summary = open_summary(folder.path)
+    kinds: list[Callable[[xr.Dataset], Figure]] = [figures.size_frequency, figures.errors_against_d, figures.league]
+    if summary.sizes["t"] > 2:
+        kinds = [figures.errors_against_t, *kinds, figures.stopping_frequency]
+    drawings: list[Drawing] = [(kind, summary, folder.figures / kind.__name__) for kind in kinds]
+    drawings += [
+        (figures.claim, evidence_dataset(verdict), folder.figures / verdict["figure"])
+        for verdict in read_verdicts(folder.path)
+        if verdict["figure"]
+    ]
+    folder.figures.mkdir(exist_ok=True)
+    # Forking saves each process a second of imports, and is safe only on Linux.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+    with ProcessPoolExecutor(min(cores, 4), context) as pool:
+        list(pool.map(_save, drawings))
+
+
+def _save(drawing: Drawing) -> None:
+    kind, dataset, stem = drawing
+    figure = kind(dataset)
+    figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
+    figure.set_layout_engine(None)  # Laid out once for both formats.
+    figure.savefig(f"{stem}.png", dpi=130, pil_kwargs={"compress_level": 3})
+    with rc_context({"svg.hashsalt": stem.name}):
+        figure.savefig(f"{stem}.svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})

@@ -1,0 +1,55 @@
+"""The numbers behind a report's interactive charts."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from mcsel.report.style import ERRORS, criterion_styles
+
+# Keeps a report under 10 MB. A larger grid is thinned evenly, and the page says so.
+MOST_CELLS = 20_000
+
+
+def _listed(values: Any, digits: int) -> Any:
+    """Nested lists, with None for what is not finite."""
+    flat = [float(f"{value:.{digits}g}") if np.isfinite(value) else None for value in np.ravel(values).tolist()]
+    return np.array(flat, object).reshape(np.shape(values)).tolist()
+
+
+def _thinned(summary: xr.Dataset) -> xr.Dataset:
+    lengths = {dim: summary.sizes[dim] for dim in ("n", "delta", "d", "t")}
+    while np.prod(list(lengths.values())) > MOST_CELLS:
+        longest = max(lengths, key=lambda dim: lengths[dim])
+        lengths[longest] = lengths[longest] * 3 // 4
+    return summary.isel({dim: np.linspace(0, summary.sizes[dim] - 1, k).round().astype(int) for dim, k in lengths.items()})
+
+
+def explorer_data(summary: xr.Dataset) -> dict[str, Any]:
+    shown, least = _thinned(summary), summary.attrs["least_error"]
+    styles = criterion_styles(summary.criterion.values)
+    errors = [
+        {"name": name, "label": label, "colour": colour}
+        | {"mean": _listed(shown[name] - least, 9), "se": _listed(shown[f"{name}_se"], 3)}
+        for name, (label, colour) in ERRORS.items()
+        if name in shown
+    ]
+    criteria = []
+    for label in summary.criterion.values:
+        own = shown.choice_frequency.sel(criterion=label).values
+        flat = own.reshape(*own.shape[:2], -1)
+        commonest = np.argsort(-flat, kind="stable")[..., :5]
+        shares = _listed(np.take_along_axis(flat, commonest, -1), 4)
+        colour, _, symbol = styles[label]
+        criteria.append({"label": label, "colour": colour, "symbol": symbol, "cells": commonest.tolist(), "shares": shares})
+    return {
+        "n": shown.n.values.tolist(),
+        "delta": shown.delta.values.tolist(),
+        "d": shown.d.values.tolist(),
+        "t": [f"{t:.0f}" if np.isfinite(t) else "∞" for t in shown.t.values],
+        "dStar": int(np.abs(shown.d.values - summary.attrs["d_star"]).argmin()),
+        "replicates": summary.attrs["replicates"],
+        "thinned": shown.sizes != summary.sizes,
+        "errors": errors,
+        "criteria": criteria,
+    }

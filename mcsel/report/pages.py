@@ -1,0 +1,75 @@
+"""report.html for a study, and index.html for a results folder. Each is one file that needs no network."""
+
+import base64
+import shlex
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mcsel.errors import InputError
+from mcsel.report.text import heading
+from mcsel.results import open_summary, read_failures, read_verdicts
+from mcsel.storage.folder import Folder, write_atomically
+
+VERDICT_ORDER = ("holds", "fails", "inconclusive", "not_applicable")
+
+_templates = Environment(
+    loader=PackageLoader("mcsel.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_templates.globals["heading"] = heading
+_templates.filters["grouped"] = "{:,}".format
+
+
+def _counts(verdicts: list[dict[str, Any]]) -> dict[str, int]:
+    counts = Counter(own["verdict"] for own in verdicts)
+    return {verdict: counts[verdict] for verdict in VERDICT_ORDER if counts[verdict]}
+
+
+def write_report(folder: Folder) -> None:
+    from mcsel import export
+    from mcsel.report.explorer import explorer_data
+
+    plan, summary, verdicts = folder.read_plan(), open_summary(folder.path), read_verdicts(folder.path)
+    write_atomically(folder.tables / "summary.csv", export.to_csv(export.tidy(summary)))
+    write_atomically(folder.tables / "league.md", export.league_markdown(summary))
+    write_atomically(folder.tables / "league.tex", export.league_latex(summary))
+
+    def picture(name: str) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode((folder.figures / f"{name}.svg").read_bytes()).decode()
+
+    page = _templates.get_template("report.html").render(
+        plan=plan,
+        n=sorted(plan.n_order),
+        judged=[own for own in verdicts if own["verdict"] != "not_applicable"],
+        not_applicable=[own for own in verdicts if own["verdict"] == "not_applicable"],
+        counts=_counts(verdicts),
+        picture=picture,
+        league=export.league_table(summary),
+        failures=read_failures(folder.path),
+        quadrature=summary.quadrature_error.max(["n", "delta", "t"]).values,
+        command=f"mcsel run {shlex.quote(('./' if plan.name.startswith('-') else '') + plan.name + '.yaml')}",
+        data=explorer_data(summary),
+        plotly=_plotly_script(),
+    )
+    write_atomically(folder.report, page)
+
+
+def _plotly_script() -> str:
+    from plotly.offline import get_plotlyjs
+
+    return get_plotlyjs()
+
+
+def write_index(results: Path) -> None:
+    studies = []
+    for folder in (Folder(plan.parent) for plan in sorted(results.glob("*/plan.json"))):
+        try:
+            verdicts = read_verdicts(folder.path) if folder.report.exists() else None
+            plan = folder.read_plan()
+        except InputError:
+            verdicts = plan = None
+        judged = [own for own in verdicts or [] if own["verdict"] != "not_applicable"]
+        studies.append({"name": folder.path.name, "plan": plan if verdicts else None, "judged": judged})
+    write_atomically(results / "index.html", _templates.get_template("index.html").render(studies=studies))

@@ -1,0 +1,37 @@
+"""A study's verdicts for the terminal."""
+
+import shutil
+import textwrap
+from typing import Any
+
+from mcsel.results import read_failures, read_verdicts
+from mcsel.storage.folder import Folder
+
+
+def heading(verdict: dict[str, Any]) -> str:
+    return verdict["claim"] + (f" at δ = {verdict['delta']:.3g}" if verdict["delta"] else "")
+
+
+def describe_study(folder: Folder) -> str:
+    plan, verdicts = folder.read_plan(), read_verdicts(folder.path)
+    width = min(110, max(60, shutil.get_terminal_size((110, 0)).columns))
+
+    def indented(text: str) -> str:
+        return textwrap.fill(text, width, initial_indent=" " * 6, subsequent_indent=" " * 6, break_on_hyphens=False)
+
+    lines = ["", f"{plan.name}: {plan.replicates:,} replicates at n = {', '.join(map(str, sorted(plan.n_order)))}"]
+    for verdict in verdicts:
+        if verdict["verdict"] != "not_applicable":
+            lines += [f"  {heading(verdict)}: {verdict['verdict']}", indented(verdict["reason"])]
+    if others := dict.fromkeys(own["claim"] for own in verdicts if own["verdict"] == "not_applicable"):
+        lines += ["  not_applicable (verdicts.json names the assumptions):", indented(", ".join(others))]
+    lines += [f"  {line}" for line in failure_lines(folder)]
+    lines.append(f"  Files: {folder.path}/ (report.html, verdicts.json, figures/, tables/, summary.zarr, trace.zarr)")
+    return "\n".join(lines)
+
+
+def failure_lines(folder: Folder) -> list[str]:
+    return [
+        f"{own['status']} in up to {own['replicates']:,} replicate(s), at d = {', '.join(map(str, own['d']))}. {own['meaning']}"
+        for own in read_failures(folder.path)
+    ]

@@ -1,0 +1,37 @@
+import sys
+
+try:
+    from mcsel.driver import Run
+    from mcsel.errors import InputError
+except ImportError as error:
+    sys.exit(f"mcsel is not installed for {sys.executable} ({error}); see the README.")
+
+try:
+    RUN = Run(config)
+except InputError as error:
+    sys.exit(f"Error: {error}")
+
+STUDY = RUN.pattern
+
+
+wildcard_constraints:
+    study="[^/]+",
+
+
+def everything(wildcards):
+    """Every step's output is a target, since Snakemake does not remake a missing intermediate file."""
+    steps = rules.plan.output + rules.simulate.output + rules.summarise.output + rules.judge.output + rules.report.output
+    return expand(steps + rules.figures.output, study=RUN.names) + rules.index.output
+
+
+def study_file(wildcards):
+    """Its contents decide whether to plan again, not its date."""
+    return ancient(RUN.files[wildcards.study])
+
+
+def study_folder(wildcards):
+    return str(RUN.folder(wildcards.study).path)
+
+
+def reports(wildcards):
+    return expand(rules.report.output, study=RUN.names)
