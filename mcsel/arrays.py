@@ -1,9 +1,11 @@
-"""Array types, and the tolerances that several layers must agree on."""
+"""Array types, checks and tolerances that several layers share."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+from mcsel.errors import InputError
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
@@ -23,3 +25,27 @@ def first_minimum(values: Floats) -> Integers:
 def nonfinite_to_inf(values: Floats) -> Floats:
     """What overflowed is infinitely bad: as NaN or -inf it would poison a mean or win an argmin."""
     return np.where(np.isfinite(values), values, np.inf)
+
+
+def real_array(name: str, values: ArrayLike) -> Floats:
+    """A user's array as floats, with any masked entry as NaN."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        numbers = (
+            values.astype(float).filled(np.nan) if isinstance(values, np.ma.MaskedArray) else np.asarray(values, float)
+        )
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: should be an array of real numbers ({error})") from None
+    if numbers.size == 0:
+        raise InputError(f"{name}: is empty, with shape {numbers.shape}")
+    return numbers
+
+
+def finite_array(name: str, values: ArrayLike) -> Floats:
+    numbers = real_array(name, values)
+    if not np.isfinite(numbers).all():
+        place = np.argwhere(~np.isfinite(numbers))[0]
+        value = numbers[tuple(place)]
+        raise InputError(f"{name}{place.tolist()} is {'NaN' if np.isnan(value) else value}; it should be finite")
+    return numbers

@@ -12,14 +12,15 @@ MOST_PER_BLOCK = 256
 STRIDE = 16
 
 
-def to_blocks(values: Floats) -> Floats:
-    """Split the last axis into equal blocks, padded with zeros."""
+def to_blocks(values: Floats, most: int = MOST_PER_BLOCK, *, weights: bool = False) -> Floats:
+    """Split the last axis into equal blocks. Padding repeats the last example, so that any machine and loss can
+    read it, but with no weight."""
     count = values.shape[-1]
-    blocks = -(-count // MOST_PER_BLOCK)
+    blocks = -(-count // most)
     size = STRIDE * -(-count // (blocks * STRIDE))
     padded = np.empty((*values.shape[:-1], blocks * size))
     padded[..., :count] = values
-    padded[..., count:] = 0
+    padded[..., count:] = 0 if weights else values[..., -1:]
     return padded.reshape(*values.shape[:-1], blocks, size)
 
 

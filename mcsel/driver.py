@@ -49,7 +49,9 @@ def named_studies(config: Config) -> dict[str, Path]:
         raise InputError(f"studies: {count} files are named {name}, and would share one results folder")
     for path in config.studies:
         if path.stem.startswith(".") or path.stem == "index.html" or set(path.stem) & set("{}\n\\"):
-            raise InputError(f"{path}: a study's name cannot start with a dot, or hold braces or backslashes; rename it")
+            raise InputError(
+                f"{path}: a study's name cannot start with a dot, or hold braces or backslashes; rename it"
+            )
     return {path.stem: path for path in config.studies}
 
 

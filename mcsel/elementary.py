@@ -1,19 +1,23 @@
-"""Functions for use in losses and outputs. Here they are NumPy's; compiled code gets vectorisable versions."""
+"""Functions for use in losses and outputs. They serve NumPy and JAX arrays; compiled code gets vectorisable versions."""
 
 from typing import Any
 
 import numpy as np
 
 
+def _library(x: Any) -> Any:
+    return x.__array_namespace__() if hasattr(x, "__array_namespace__") else np
+
+
 def tanh(x: Any) -> Any:
-    return np.tanh(x)
+    return _library(x).tanh(x)
 
 
 def exp(x: Any) -> Any:
     """e^x, with x held within ±708 so that it neither overflows nor vanishes."""
-    return np.exp(np.clip(x, -708, 708))
+    return _library(x).exp(_library(x).clip(x, -708, 708))
 
 
 def softplus(x: Any) -> Any:
     """ln(1 + e^x)."""
-    return np.logaddexp(0, x)
+    return _library(x).logaddexp(0.0, x)

@@ -49,7 +49,9 @@ def league_table(summary: xr.Dataset) -> pd.DataFrame:
                 "excess error": (own.excess_error, own.excess_error_se),
                 "behind the best": (own.difference[:, order[0]], own.difference_se[:, order[0]]),
                 "regret": (own.regret, own.regret_se),
-                "median excess error": tuple(own[name].sel(quantile=0.5) for name in ("excess_quantile", "excess_quantile_se")),
+                "median excess error": tuple(
+                    own[name].sel(quantile=0.5) for name in ("excess_quantile", "excess_quantile_se")
+                ),
             }
             for title, name in (("0-1 error", "chosen_zero_one_error"), ("test estimate", "test_estimate")):
                 if name in own:
@@ -98,4 +100,6 @@ def league_latex(summary: xr.Dataset) -> str:
     header = " & ".join(map(text, table.columns))
     rows = (" & ".join([*map(text, row[:labels]), *map(figure, row[labels:])]) + " \\\\\n" for row in table.to_numpy())
     layout = "r" * (labels - 1) + "l" + "r" * (table.shape[1] - labels)
-    return f"\\begin{{tabular}}{{{layout}}}\n\\hline\n{header} \\\\\n\\hline\n{''.join(rows)}\\hline\n\\end{{tabular}}\n"
+    return (
+        f"\\begin{{tabular}}{{{layout}}}\n\\hline\n{header} \\\\\n\\hline\n{''.join(rows)}\\hline\n\\end{{tabular}}\n"
+    )

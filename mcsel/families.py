@@ -12,7 +12,7 @@ from mcsel.errors import InputError
 from mcsel.losses import Loss
 from mcsel.machines import Linear, Machine, Network, Polynomial
 from mcsel.outputs import OutputName
-from mcsel.settings import Count, Grid, Part, Positive, Settings, Whole, AnyKind
+from mcsel.settings import AnyKind, Count, Grid, Part, Positive, Settings, Whole
 
 if TYPE_CHECKING:
     from mcsel.training.learners import Learner
@@ -33,7 +33,7 @@ class Growth(Settings):
         return min(math.floor(self.factor * n**self.power + 1e-9), n - 1)
 
 
-class Family(Part):
+class Machines(Part):
     grow: Growth | None = None
     """Lets the sizes grow with n."""
 
@@ -56,7 +56,9 @@ class Family(Part):
         return x
 
 
-class SmoothFamily(Family):
+class Family(Machines):
+    """Machines that train by descent. Subclasses give `machines`, in order of growing d."""
+
     @abstractmethod
     def machines(self, inputs: int) -> list[Machine]: ...
 
@@ -70,7 +72,7 @@ class SmoothFamily(Family):
         return Descent([Objective(machine, loss) for machine in self.machines(inputs)], rate, t)
 
 
-class _LinearInTheta(SmoothFamily):
+class _LinearInTheta(Family):
     d: Grid[Size]
     """The sizes."""
     output: OutputName = "linear"
@@ -108,7 +110,7 @@ class LinearFamily(_LinearInTheta):
         return np.concatenate([np.ones_like(x[..., :1]), x], axis=-1)
 
 
-class NetworkFamily(SmoothFamily):
+class NetworkFamily(Family):
     """The paper's network, with one layer of tanh units: d = (inputs + 2) · hidden + 1."""
 
     kind: Literal["network"] = "network"
@@ -121,7 +123,7 @@ class NetworkFamily(SmoothFamily):
         return [Network(inputs, hidden, self.output) for hidden in self.hidden]
 
 
-class IntervalsFamily(Family):
+class IntervalsFamily(Machines):
     """Labels on [−1, 1] with a limit on their switches, fitted exactly. d is the VC dimension, switches + 1."""
 
     kind: Literal["intervals"] = "intervals"
@@ -146,4 +148,4 @@ class IntervalsFamily(Family):
         return ExactSearch(Intervals(np.array(self.switches, np.int64), self.grid))
 
 
-AnyFamily = Annotated[Family, AnyKind(Family)]
+AnyFamily = Annotated[Machines, AnyKind(Machines)]

@@ -1,6 +1,6 @@
 """Every figure, as a function from a Dataset to a matplotlib Figure. Bands are 95% confidence limits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,11 +8,13 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LogNorm
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
 from mcsel.report import axes as draw
 from mcsel.report.style import ERRORS, EVIDENCE, REFERENCE, SIZES, criterion_styles
+
+_GREYS = LinearSegmentedColormap.from_list("greys", ["0.35", "0.93"])
 
 
 def _few(values: Any, count: int = 3) -> list[Any]:
@@ -103,7 +105,9 @@ def stopping_frequency(summary: xr.Dataset, n: int | None = None) -> Figure:
         x = draw.epoch_x(axes, own.t.values)
         for size in _few(own.stopping_frequency.dropna("d").d, 4):
             share = own.sel(delta=delta, d=size)
-            draw.with_errors(axes, x, share.stopping_frequency, share.stopping_frequency_se, f"d = {size}", colours[size])
+            draw.with_errors(
+                axes, x, share.stopping_frequency, share.stopping_frequency_se, f"d = {size}", colours[size]
+            )
         axes.set_title(_start(delta).removeprefix(", "), fontsize=10)
     grid[0].set_ylabel("share of replicates")
     draw.legend_below(figure, grid[0], 4)
@@ -119,7 +123,9 @@ def league(summary: xr.Dataset) -> Figure:
     for label in own.criterion.values:
         colour, marker, _ = styles[label]
         style = {"marker": marker, "markersize": 6, "markerfacecolor": "none"}
-        draw.with_errors(axes, own.n.values, scaled.sel(criterion=label), error.sel(criterion=label), label, colour, **style)
+        draw.with_errors(
+            axes, own.n.values, scaled.sel(criterion=label), error.sel(criterion=label), label, colour, **style
+        )
     draw.log_x(axes, own.n.values.tolist())
     # A criterion that blows up runs off the top, rather than flatten the others.
     draw.log_y(axes, scaled.where(scaled < 1e3 * scaled.where(scaled > 0).min("criterion").max()))
@@ -143,7 +149,9 @@ def claim(evidence: xr.Dataset) -> Figure:
         axes.plot(n, draw.drawable(upper), color=EVIDENCE[0], linestyle=":", label="its upper limit", gid="labelled")
         fitted = n[n >= about["fitted_from"]]
         shown.append(float(upper.sel(n=fitted[0])) * (fitted / fitted[0]) ** about["slope"])
-        axes.plot(fitted, draw.drawable(shown[-1]), label=f"claimed slope {about['slope']:.3g}".replace("-", "−"), **reference)
+        axes.plot(
+            fitted, draw.drawable(shown[-1]), label=f"claimed slope {about['slope']:.3g}".replace("-", "−"), **reference
+        )
     if "level" in about:
         shown.append([about["level"]])
         axes.axhline(about["level"], label=f"judged against {about['level']:g}", **reference)
@@ -152,4 +160,28 @@ def claim(evidence: xr.Dataset) -> Figure:
         draw.log_y(axes, np.concatenate(shown))
     axes.set_ylabel(about["quantity"], parse_math=False)
     draw.legend_below(figure, axes, 3 if "slope" in about else 2)
+    return figure
+
+
+def criterion_surface(trace: xr.Dataset, choices: Mapping[str, tuple[int, float]] | None = None) -> Figure:
+    """A criterion's score over (d, t), from an estimator's `trace_`, with any criteria's (d, t) marked on it."""
+    choices, score, t, d = choices or {}, draw.drawable(trace.score), trace.t.values, trace.d.values
+    figure, (axes,) = draw.panels(
+        1, f"The score of {next(iter(choices), 'the criterion')}; darker is better, white has none"
+    )
+    figure.set_size_inches(7.5, 4.4)
+    low, high = np.nanquantile(score, [0, 0.75]) if np.isfinite(score).any() else (0, 1)
+    image = axes.pcolormesh(range(len(t)), range(len(d)), score, cmap=_GREYS, vmin=low, vmax=high, shading="nearest")
+    figure.colorbar(image, extend="max")
+    for k, (label, (colour, marker, _)) in enumerate(criterion_styles(choices).items()):
+        size, epoch = choices[label]
+        spot = np.searchsorted(t, epoch), np.searchsorted(d, size) + 0.8 * (k + 0.5) / len(choices) - 0.4
+        axes.plot(*spot, marker, color=colour, markeredgecolor="white", markersize=10, label=label, gid="labelled")
+    epochs, sizes = range(len(t) - 1, -1, -(1 + len(t) // 9)), range(0, len(d), 1 + len(d) // 13)
+    axes.set_xticks(epochs, [f"{t[k]:g}".replace("inf", "∞") for k in epochs])
+    axes.set_yticks(sizes, [str(d[k]) for k in sizes])
+    axes.set(xlabel="epoch t", ylabel="size d")
+    axes.grid(False)
+    if choices:
+        draw.legend_below(figure, axes, 7)
     return figure

@@ -8,7 +8,7 @@ import numpy as np
 from mcsel.arrays import Floats
 from mcsel.elementary import exp, softplus
 from mcsel.outputs import OUTPUTS, Output, Triple
-from mcsel.settings import Part, Positive, AnyKind
+from mcsel.settings import AnyKind, Part, Positive
 
 
 class Loss(Part):

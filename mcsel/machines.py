@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mcsel.arrays import Floats
-from mcsel.blocks import Points, to_blocks
+from mcsel.blocks import MOST_PER_BLOCK, Points, to_blocks
 from mcsel.errors import InputError, suggest
 from mcsel.outputs import OUTPUTS, OutputName
 
@@ -21,12 +21,15 @@ class Machine(ABC):
 
     # The module in `mcsel.kernels` with `forward`, `backward`, `jacobian` and `curvature`.
     kernel_module: ClassVar[str]
+    most_per_block: ClassVar[int] = MOST_PER_BLOCK
 
     def __post_init__(self) -> None:
         if self.output not in OUTPUTS:
             raise InputError(f"output: {self.output!r} is unknown. {suggest(self.output, OUTPUTS)}")
         for name, value in vars(self).items():
-            if name != "output" and (isinstance(value, bool) or not isinstance(value, Integral) or value < 1):
+            if name in ("d", "inputs", "hidden") and (
+                isinstance(value, bool) or not isinstance(value, Integral) or value < 1
+            ):
                 raise InputError(f"{name}: should be a whole number of at least 1, not {value!r}")
 
     @abstractmethod
@@ -56,7 +59,8 @@ class Machine(ABC):
     def points(self, x: Floats, y: Floats, weight: Floats | None = None) -> Points:
         n = y.shape[-1]
         shares = np.full(n, 1 / n) if weight is None else weight
-        return Points(self.encode(x), to_blocks(y), to_blocks(shares[None]), n)
+        most = self.most_per_block
+        return Points(self.encode(x), to_blocks(y, most), to_blocks(shares[None], most, weights=True), n)
 
     def start_spread(self) -> Floats:
         """Each parameter's standard deviation in a random start that gives a score of about unit size."""
@@ -91,8 +95,8 @@ class Machine(ABC):
         return OUTPUTS[self.output].terms(self.score(theta, x))[0]
 
 
-def _columns_as_rows(x: Floats) -> Floats:
-    return np.ascontiguousarray(to_blocks(x.swapaxes(1, 2)).swapaxes(1, 2))
+def columns_as_rows(x: Floats, most: int = MOST_PER_BLOCK) -> Floats:
+    return np.ascontiguousarray(to_blocks(x.swapaxes(1, 2), most).swapaxes(1, 2))
 
 
 @dataclass(frozen=True)
@@ -112,7 +116,7 @@ class Linear(Machine):
             raise InputError(f"{self} reads {self.d} columns of x, which has only {columns}")
 
     def encode(self, x: Floats) -> Floats:
-        return _columns_as_rows(x[..., : self.d])
+        return columns_as_rows(x[..., : self.d])
 
 
 @dataclass(frozen=True)
@@ -165,4 +169,4 @@ class Network(Machine):
             raise InputError(f"{self} reads {self.inputs} column(s) of x, which has {columns}")
 
     def encode(self, x: Floats) -> Floats:
-        return _columns_as_rows(np.concatenate([x, np.ones_like(x[..., :1])], axis=-1))
+        return columns_as_rows(np.concatenate([x, np.ones_like(x[..., :1])], axis=-1))

@@ -81,4 +81,6 @@ def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
 def _require(folder: Folder, present: bool, what: str) -> None:
     folder.read_plan()
     if not present:
-        raise InputError(f"{folder.path} has no {what} yet. Run the study to finish it; `mcsel status` shows how far it is.")
+        raise InputError(
+            f"{folder.path} has no {what} yet. Run the study to finish it; `mcsel status` shows how far it is."
+        )

@@ -7,7 +7,20 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, Union
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetCoreSchemaHandler, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    GetCoreSchemaHandler,
+    PlainSerializer,
+    PrivateAttr,
+    SerializationInfo,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 Item = TypeVar("Item")
 
@@ -16,14 +29,24 @@ class Settings(BaseModel):
     """One section of a study file: immutable, finite, and with no keys but its own."""
 
     model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True, serialize_by_alias=True
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+        serialize_by_alias=True,
     )
 
 
 class Part(Settings):
     """A section that comes in kinds. Defining a subclass with its own `kind` is all it takes to add one."""
 
-    kind: str
+    kind: str = ""
+    # For a user's class that a study file names: how to find it again, and its code.
+    _origin: dict[str, Any] = PrivateAttr(default_factory=dict)
+
+    def model_post_init(self, _: Any) -> None:
+        self.__dict__["kind"] = self.kind or type(self).__name__
 
     @classmethod
     def kinds(cls) -> Iterator[type["Part"]]:
@@ -35,18 +58,45 @@ class Part(Settings):
 
 @dataclass(frozen=True)
 class AnyKind:
-    """Annotates a section that may be any kind of `base`. A bare name stands for `{kind: name}`."""
+    """Annotates a section that may be any kind of `base`. A bare name stands for `{kind: name}`, and `class` names a user's own."""
 
     base: type[Part]
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
         kinds = Union[tuple(dict.fromkeys(self.base.kinds()))]  # type: ignore[valid-type]  # noqa: UP007
-        return handler.generate_schema(Annotated[kinds, Field(discriminator="kind"), BeforeValidator(_with_kind)])
+        choice = Annotated[kinds, Field(discriminator="kind"), WrapValidator(self._validate), PlainSerializer(_dump)]
+        return handler.generate_schema(choice)
+
+    def _validate(self, value: Any, built_in: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        if isinstance(value, self.base):
+            return value
+        value = {"kind": value} if isinstance(value, str) else value
+        if isinstance(value, dict) and "class" in value:
+            return self._users_own(value, info.context or Path())
+        return built_in(
+            {**value, "kind": _fold(value["kind"])} if isinstance(value, dict) and "kind" in value else value
+        )
+
+    def _users_own(self, section: dict[str, Any], folder: Path) -> Part:
+        from mcsel.custom.code import find_class
+        from mcsel.validation import validated
+
+        settings = dict(section)
+        reference, stored = str(settings.pop("class")), settings.pop("code", None)
+        kind, reference, code = find_class(reference, folder, stored and Path(stored))
+        if not issubclass(kind, self.base):
+            raise ValueError(
+                f"class: {kind.__name__} should be a subclass of mcsel.{self.base.__name__.replace('Machines', 'Family')}"
+            )
+        if missing := sorted(kind.__abstractmethods__):
+            raise ValueError(f"class: {kind.__name__} should define {', '.join(missing)}")
+        part = validated(kind, settings, kind.__name__, folder=folder)
+        part._origin = {"class": reference, "code": code}
+        return part
 
 
-def _with_kind(value: Any) -> Any:
-    value = {"kind": value} if isinstance(value, str) else value
-    return {**value, "kind": _fold(value["kind"])} if isinstance(value, dict) and "kind" in value else value
+def _dump(part: Part, info: SerializationInfo) -> Any:
+    return part._origin | part.model_dump(mode=info.mode)
 
 
 def _fold(value: Any) -> Any:

@@ -28,8 +28,8 @@ def run_step(name: str, folder: Folder, log_file: Path, cores: int, study: Path 
     try:
         with nullcontext() if name == "index" else folder.writing():
             _dispatch(name, folder, cores, study)
-    except BaseException:
-        log.info("%s stopped", name, exc_info=True)
+    except BaseException as error:
+        log.info("%s stopped: %s", name, str(error) or "interrupted", exc_info=True)
         raise
     log.info("%s took %.1f s", name, time.monotonic() - began)
 

@@ -12,13 +12,25 @@ from mcsel.criteria import AnyCriterion
 from mcsel.criteria.base import Criterion
 from mcsel.criteria.measurements import Measurement
 from mcsel.errors import InputError
-from mcsel.families import MOST_PARAMETERS, AnyFamily, Family
+from mcsel.families import MOST_PARAMETERS, AnyFamily, Machines
 from mcsel.losses import AnyLoss, Loss, spell_out
 from mcsel.problems import AnyProblem
 from mcsel.problems.base import Demand, Problem
 from mcsel.problems.noise import Flip
 from mcsel.problems.targets import IntervalsProblem
-from mcsel.settings import AnyCase, Count, Grid, NonNegative, Part, Positive, Probability, Settings, Several, Whole, AnyKind
+from mcsel.settings import (
+    AnyCase,
+    AnyKind,
+    Count,
+    Grid,
+    NonNegative,
+    Part,
+    Positive,
+    Probability,
+    Settings,
+    Several,
+    Whole,
+)
 
 
 class Start(Part):
@@ -42,6 +54,11 @@ class RandomStart(Start):
     kind: Literal["random"] = "random"
     scale: NonNegative = 0.5
     """Multiplies the weights."""
+
+
+def checkpoints(epochs: int, count: int) -> Floats:
+    """0, about `count` log-spaced epochs up to `epochs`, and inf."""
+    return np.unique(np.r_[0, np.geomspace(epochs, 1, count).round() if epochs else [], np.inf])
 
 
 class Training(Settings):
@@ -83,7 +100,9 @@ class Study(Settings):
     """The loss to train on and to score by."""
     training: Training | None = Field(None, validate_default=True)
     """Needed by every machine but `intervals`."""
-    criteria: Annotated[Several[AnyCriterion], Field(max_length=64)] = Field(["o", "o_limit", "c"], validate_default=True)
+    criteria: Annotated[Several[AnyCriterion], Field(max_length=64)] = Field(
+        ["o", "o_limit", "c"], validate_default=True
+    )
     """The criteria to apply. They can be changed later."""
     claims: ClaimSettings = ClaimSettings()
     """They can be changed later."""
@@ -93,7 +112,7 @@ class Study(Settings):
     @field_validator("problem")
     @classmethod
     def _suits_machine(cls, problem: Problem, info: ValidationInfo) -> Problem:
-        machine: Family | None = info.data.get("machine")
+        machine: Machines | None = info.data.get("machine")
         if machine is None:
             return problem
         exact = isinstance(problem, IntervalsProblem) and isinstance(problem.noise, Flip) and not problem.points
@@ -165,11 +184,7 @@ class Study(Settings):
 
     @cached_property
     def t(self) -> Floats:
-        if self.training is None:
-            return np.array([np.inf])
-        epochs = self.training.epochs
-        spaced = np.geomspace(epochs, 1, self.training.checkpoints).round() if epochs else []
-        return np.unique(np.r_[0, spaced, np.inf])
+        return checkpoints(self.training.epochs, self.training.checkpoints) if self.training else np.array([np.inf])
 
     @cached_property
     def d(self) -> Integers:
@@ -183,6 +198,11 @@ class Study(Settings):
         """How many of the sizes are trained at this n; the smallest always is."""
         return max(1, int((self.d <= self.machine.grow.largest(n)).sum())) if self.machine.grow else len(self.d)
 
+    @property
+    def custom_parts(self) -> list[Part]:
+        parts = (self.machine, self.problem, self.loss, *self.criteria)
+        return [part for part in parts if not type(part).__module__.startswith("mcsel.")]
+
     def demand(self, refine: int = 1) -> Demand:
         return Demand(int(self.d[-1]) if self.machine.kind == "polynomial" else 0, self.loss.quadratic, refine)
 
@@ -194,7 +214,9 @@ def _labels(criteria: list[Criterion]) -> list[str]:
         settings = criterion.model_dump(exclude_defaults=True, exclude={"kind"}, by_alias=True)
         if listed[criterion.kind] == 1 or not settings:
             return criterion.kind
-        shown = (f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}" for key, value in settings.items())
+        shown = (
+            f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}" for key, value in settings.items()
+        )
         return f"{criterion.kind}({', '.join(shown).lower()})"
 
     return [criterion.label or label(criterion) for criterion in criteria]

@@ -71,7 +71,9 @@ def _check_commas(path: Path, scalars: list[Any]) -> None:
     touching = [
         (left, right)
         for left, right in pairwise(scalars)
-        if right.start_mark.index == left.end_mark.index + 1 and left.value.lstrip("-").isdigit() and right.value.isdigit()
+        if right.start_mark.index == left.end_mark.index + 1
+        and left.value.lstrip("-").isdigit()
+        and right.value.isdigit()
     ]
     padded = any(len(right.value) > 1 and right.value.startswith("0") for _, right in touching)
     uneven = 0 < len(touching) < len(scalars) - 1 and any(

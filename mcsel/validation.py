@@ -17,7 +17,9 @@ MOST_SHOWN = 5
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
-def validated(kind: Any, value: Any, source: str, line_of: Callable[[Place], int | None] | None = None, folder: Path | None = None) -> Any:
+def validated(
+    kind: Any, value: Any, source: str, line_of: Callable[[Place], int | None] | None = None, folder: Path | None = None
+) -> Any:
     """`value` as an instance of `kind`. `source` and `line_of` say where it was written; its paths start at `folder`."""
     try:
         return _adapter(kind).validate_python(value, context=folder)
@@ -42,7 +44,7 @@ def validated(kind: Any, value: Any, source: str, line_of: Callable[[Place], int
 
 def _models(kind: Any) -> Iterator[type[BaseModel]]:
     if isinstance(kind, type) and issubclass(kind, BaseModel):
-        yield from kind.kinds() if issubclass(kind, Part) else [kind]
+        yield from (issubclass(kind, Part) and list(kind.kinds())) or [kind]
     for argument in get_args(kind):
         yield from _models(argument)
 

@@ -128,7 +128,9 @@ def _tally(statistic: Statistic, span: Span) -> Tally:
     categories = [lengths(span)[dim] for dim in statistic.dims[-statistic.categories :]]
     places, width = math.prod(values.shape[1:]), math.prod(categories)
     codes = values.reshape(len(values), places) + width * np.arange(places)
-    share = np.bincount(codes.ravel(), minlength=places * width).reshape(1, *values.shape[1:], *categories) / len(values)
+    share = np.bincount(codes.ravel(), minlength=places * width).reshape(1, *values.shape[1:], *categories) / len(
+        values
+    )
     return Tally(np.array([float(len(values))]), share, len(values) * share * (1 - share))
 
 
@@ -141,5 +143,7 @@ def quadrature_errors(site: Site) -> dict[int, Floats]:
     errors = {}
     for n in study.n:
         span = Span(study, store, n, replicates)
-        errors[n] = nonfinite_to_inf(np.abs(finer.true_errors(span["theta"])["true_error"] - span["true_error"]).mean(0))
+        errors[n] = nonfinite_to_inf(
+            np.abs(finer.true_errors(span["theta"])["true_error"] - span["true_error"]).mean(0)
+        )
     return errors

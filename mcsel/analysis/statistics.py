@@ -123,7 +123,9 @@ def excess_error(span: Span) -> Floats:
 @statistic("paired difference in true error", (*BY_CRITERION, "rival"))
 def difference(span: Span) -> Floats:
     """The true error of the criterion's choice less that of the rival's, on the same D_n."""
-    return np.where(np.eye(len(span.study.criteria), dtype=bool), 0, span.chosen_error[..., None] - span.chosen_error[..., None, :])
+    return np.where(
+        np.eye(len(span.study.criteria), dtype=bool), 0, span.chosen_error[..., None] - span.chosen_error[..., None, :]
+    )
 
 
 @statistic("0-1 error of the choice", BY_CRITERION, needs="true_zero_one")

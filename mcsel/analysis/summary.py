@@ -46,7 +46,10 @@ def summarise(folder: Folder, cluster: Cluster, cores: int) -> None:
 def estimate(name: str, dims: Sequence[str], mean: Any, error: Any, long_name: str, description: str) -> dict[str, Any]:
     """A variable and its standard error."""
     about_error = {"long_name": f"standard error of {name}", "description": "The Monte Carlo standard error."}
-    return {name: (dims, mean, {"long_name": long_name, "description": description}), f"{name}_se": (dims, error, about_error)}
+    return {
+        name: (dims, mean, {"long_name": long_name, "description": description}),
+        f"{name}_se": (dims, error, about_error),
+    }
 
 
 class _Assembler:
@@ -61,7 +64,11 @@ class _Assembler:
         """Stacked over n, with a place for the sizes that an n is too small for."""
         return np.stack(
             [
-                np.pad(own, [(0, len(self.study.d) - k if dim == "d" else 0) for dim, k in zip(dims, own.shape, strict=True)], constant_values=fill)
+                np.pad(
+                    own,
+                    [(0, len(self.study.d) - k if dim == "d" else 0) for dim, k in zip(dims, own.shape, strict=True)],
+                    constant_values=fill,
+                )
                 for own in values
             ]
         )
@@ -115,7 +122,12 @@ class _Assembler:
         described = {
             "theta_star": (("d", "parameter"), theta, "best parameters θ*", "The minimiser of the true error."),
             "optimal_error": ("d", [own.error for own in optima], "least true error E(θ*)", "Exact, for each size."),
-            "regular": ("d", [own.broken is None for own in optima], "assumptions hold", "Whether A1 to A3 hold at θ*."),
+            "regular": (
+                "d",
+                [own.broken is None for own in optima],
+                "assumptions hold",
+                "Whether A1 to A3 hold at θ*.",
+            ),
             "quadrature_error": (
                 ("n", "delta", "d", "t"),
                 quadrature,

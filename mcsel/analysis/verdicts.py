@@ -56,9 +56,16 @@ def _verdict(claim: Claim, finding: Finding) -> dict[str, Any]:
 
 
 def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counter[str]) -> dict[str, Any]:
-    support: dict[str, Any] = {"statement": claim.statement, "replicates_needed": finding.replicates_needed, "chart": None, "figure": None}
+    support: dict[str, Any] = {
+        "statement": claim.statement,
+        "replicates_needed": finding.replicates_needed,
+        "chart": None,
+        "figure": None,
+    }
     if chart := finding.chart:
-        series = {name: {part: own.tolist() for part, own in band._asdict().items()} for name, band in chart.series.items()}
+        series = {
+            name: {part: own.tolist() for part, own in band._asdict().items()} for name, band in chart.series.items()
+        }
         fitted = evidence.fitted_n[0] if chart.slope else None
         support["chart"] = vars(chart) | {"series": series, "n": evidence.study.n, "fitted_from": fitted}
         name = claim.name + (f"_delta_{finding.delta:.3g}" if finding.delta else "")
@@ -72,7 +79,12 @@ def _failures(summary: xr.Dataset) -> Iterator[dict[str, Any]]:
         by_size = summary.status_count.sel(condition=status.name.lower()).max(["n", "delta", "t"]).values
         if by_size.any():
             sizes = summary.d.values[by_size > 0].tolist()
-            yield {"status": status.name.lower(), "replicates": int(by_size.max()), "d": sizes, "meaning": status.meaning}
+            yield {
+                "status": status.name.lower(),
+                "replicates": int(by_size.max()),
+                "d": sizes,
+                "meaning": status.meaning,
+            }
 
 
 def _json(value: Any) -> str:

@@ -11,10 +11,14 @@ STEPS = ["plan", "simulate", "summarise", "judge", "figures", "report", "index"]
 Command = Callable[..., argparse.ArgumentParser]
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"should be a whole number of at least 1, not '{text}'")
+def _whole(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"should be a whole number of at least {least}, not '{text}'")
     return int(text)
+
+
+def _count(text: str) -> int:
+    return _whole(text, 1)
 
 
 def _with_examples(*examples: str) -> dict[str, Any]:
@@ -32,7 +36,9 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(handler: str, summary: str, *examples: str) -> argparse.ArgumentParser:
-        own = commands.add_parser(handler.partition(":")[2], help=summary, description=summary, **_with_examples(*examples))
+        own = commands.add_parser(
+            handler.partition(":")[2], help=summary, description=summary, **_with_examples(*examples)
+        )
         own.set_defaults(handler=handler)
         return own
 
@@ -53,11 +59,18 @@ def _studies(parser: argparse.ArgumentParser) -> None:
 
 
 def _cores(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-c", "--cores", type=lambda text: None if text == "all" else _count(text), metavar="N", help="default: all")
+    parser.add_argument(
+        "-c", "--cores", type=lambda text: None if text == "all" else _count(text), metavar="N", help="default: all"
+    )
 
 
 def _study_commands(command: Command) -> None:
-    init = command("starting:init", "Write a commented study to start from.", "mcsel init", "mcsel init mine.yaml --example network")
+    init = command(
+        "starting:init",
+        "Write a commented study to start from.",
+        "mcsel init",
+        "mcsel init mine.yaml --example network",
+    )
     init.add_argument("path", nargs="?", type=Path, default=Path("study.yaml"), help="default: study.yaml")
     init.add_argument("--example", metavar="NAME", help="copy this study from the gallery instead")
 
@@ -88,15 +101,50 @@ def _study_commands(command: Command) -> None:
         "mcsel status",
         "mcsel status results/polynomial",
     )
-    status.add_argument("folders", nargs="*", type=Path, metavar="FOLDER", help="study or results folders, or study files")
+    status.add_argument(
+        "folders", nargs="*", type=Path, metavar="FOLDER", help="study or results folders, or study files"
+    )
     status.add_argument("--results", type=Path, default=Path("results"), metavar="DIR", help="default: results")
 
     samples = command(
-        "inspecting:samples", "Write a study's samples D_n to samples.zarr.", "mcsel samples results/polynomial --replicates 10"
+        "inspecting:samples",
+        "Write a study's samples D_n to samples.zarr.",
+        "mcsel samples results/polynomial --replicates 10",
     )
     samples.add_argument("folder", type=Path, help="a study's results")
     samples.add_argument("--replicates", type=_count, metavar="K", help="only the first K at each n")
 
 
 def _select_command(command: Command) -> None:
-    pass
+    select = command(
+        "selecting:select",
+        "Choose a machine's size and stopping time for a table, from one training run.",
+        "mcsel select houses.csv --target price",
+        "mcsel select cars.csv --target mpg --features horsepower --machine polynomial --json",
+        "mcsel select train.csv --target sick --predict new.csv --output predictions.csv",
+    )
+    select.add_argument("file", type=Path, metavar="FILE", help="a text, xlsx or Parquet table with a header")
+    select.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+    select.add_argument("--features", metavar="A,B", help="the input columns (default: all that are usable)")
+    select.add_argument("--machine", metavar="KIND", help="network (the default), linear or polynomial")
+    select.add_argument("--sizes", metavar="1,2,4", help="a network's hidden units, or the other machines' d")
+    select.add_argument(
+        "--criterion", default="o_loo", metavar="NAME", help="o_loo (the default), o, c, aic, bic, cv, …"
+    )
+    select.add_argument(
+        "--task", choices=["regression", "classification"], help="default: a target with two values is a class"
+    )
+    select.add_argument("--epochs", type=_count, metavar="T", help="the last finite checkpoint")
+    select.add_argument("--seed", type=_whole, default=0, help="for the start (default: 0)")
+    select.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
+    select.add_argument(
+        "--figure", type=Path, metavar="FILE", help="draw the criterion over (d, t), as .png, .svg or .pdf"
+    )
+    select.add_argument("--model", type=Path, metavar="FILE", help="save the fitted model, as JSON")
+    select.add_argument("--predict", type=Path, metavar="FILE", help="a second table to predict; needs --output")
+    select.add_argument("--output", type=Path, metavar="FILE", help="the CSV file for those predictions")
+
+    predict = command("selecting:predict", "Apply a saved model to a table.", "mcsel predict model.json new.csv")
+    predict.add_argument("model", type=Path, metavar="MODEL", help="from `mcsel select --model`")
+    predict.add_argument("file", type=Path, metavar="FILE", help="a table with the model's input columns")
+    predict.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")

@@ -36,5 +36,7 @@ def check(studies: list[Path], results: Path) -> None:
             "criteria": study.labels,
         }
         print(f"{path} is valid: {study.replicates:,} replicates, {len(study.t)} checkpoints, loss {study.loss.kind}")
-        for line in [f"{name}: {', '.join(map(str, values))}" for name, values in parts.items()] + study.problem.remarks():
+        for line in [
+            f"{name}: {', '.join(map(str, values))}" for name, values in parts.items()
+        ] + study.problem.remarks():
             print(f"  {line}")

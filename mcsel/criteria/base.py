@@ -44,6 +44,8 @@ class Criterion(Part):
 
     # Whether it scores every (d, t), or only every d at the end of training.
     over_time: ClassVar[bool] = False
+    # Whether its score is itself an estimate of the true error.
+    estimates_error: ClassVar[bool] = False
 
     @abstractmethod
     def score(self, candidates: Candidates) -> Floats:

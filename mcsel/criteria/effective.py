@@ -10,6 +10,7 @@ from mcsel.losses import Loss
 
 class _FromCurvature(Criterion):
     over_time = True
+    estimates_error = True
 
     def score(self, candidates: Candidates) -> Floats:
         estimate = candidates["empirical_error"] + candidates["complexity"]

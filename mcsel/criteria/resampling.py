@@ -22,6 +22,7 @@ class Holdout(Criterion):
     """Whether the choice is trained again on all of D_n. By default it is, unless there is a test share."""
 
     over_time = True
+    estimates_error = True
 
     @model_validator(mode="after")
     def _leaves_a_training_set(self) -> Self:
@@ -51,6 +52,7 @@ class CrossValidation(Criterion):
     """k."""
 
     over_time = True
+    estimates_error = True
 
     @property
     def measurement(self) -> Folds:

@@ -2,7 +2,9 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,20 +30,24 @@ OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_mo
 helper = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
 
 
-def kernel(signature: Any, inlines: Iterable[Function] = ()) -> Callable[[Function], Function]:
+@cache
+def _sources() -> bytes:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))).digest()
+
+
+def kernel(signature: Any, inlines: Sequence[Function] = (), *, nogil: bool = True) -> Callable[[Function], Function]:
     """Compile a function, or load it from the disk cache. `inlines` are its callees from outside this folder."""
 
     def compile_function(function: Function) -> Function:
-        # numba checks only the function's own file; a cache entry named after all sources cannot go stale.
-        sources = [*sorted(Path(__file__).parent.glob("*.py")), *(Path(inspect.getfile(f)) for f in inlines)]
-        digest = hashlib.sha256(b"".join(source.read_bytes() for source in sources))
-        digest.update(" ".join(f.__qualname__ for f in inlines).encode())
-        function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
-        dispatcher = numba.njit(**OPTIONS)(function)
-        try:
-            dispatcher.enable_caching()
-        except RuntimeError:
-            pass  # No writable cache folder: compile in every process.
+        # A user's function can call or read anything, so no cache entry could be trusted to be current.
+        if cacheable := all(inlined.__module__.startswith("mcsel.") for inlined in inlines):
+            # numba checks only the function's own file; an entry named after all the sources cannot go stale.
+            digest = hashlib.sha256(_sources() + " ".join(map(inspect.getsource, inlines)).encode())
+            function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
+        dispatcher = numba.njit(**OPTIONS | {"nogil": nogil})(function)
+        if cacheable:
+            with suppress(RuntimeError):  # With no writable cache folder, every process compiles.
+                dispatcher.enable_caching()
         dispatcher.compile(signature)
         dispatcher.disable_compile()
         return dispatcher

@@ -21,7 +21,7 @@ USUAL_POINTS = 4096
 MOST_POINTS = 2**23
 
 
-class Generated(Problem):
+class SignalProblem(Problem):
     """Subclasses give `signal`, and `width` if x has more than one column."""
 
     noise: AnyNoise

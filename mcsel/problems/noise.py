@@ -9,7 +9,7 @@ from pydantic import Field
 from mcsel.arrays import Floats
 from mcsel.elementary import exp
 from mcsel.problems.base import Demand
-from mcsel.settings import Count, NonNegative, Number, Part, Whole, AnyKind
+from mcsel.settings import AnyKind, Count, NonNegative, Number, Part, Whole
 
 
 class Noise(Part):

@@ -84,7 +84,9 @@ class Table(Problem):
         return self.positive is not None
 
     def suited_to(self, machine_kind: str) -> Self:
-        return self.model_copy(update={"scale": self.scale or ("range" if machine_kind == "polynomial" else "standard")})
+        return self.model_copy(
+            update={"scale": self.scale or ("range" if machine_kind == "polynomial" else "standard")}
+        )
 
     def remarks(self) -> list[str]:
         design = self._design

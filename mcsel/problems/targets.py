@@ -9,13 +9,13 @@ from pydantic import Field, model_validator
 from mcsel.arrays import Floats
 from mcsel.machines import Linear, Machine, Network, Polynomial
 from mcsel.outputs import OUTPUTS, OutputName
-from mcsel.problems.generated import Generated
+from mcsel.problems.generated import SignalProblem
 from mcsel.settings import Count, Grid, Number, Positive, Several
 
 Inside = Annotated[Number, Field(gt=-1, lt=1)]
 
 
-class Taught(Generated):
+class Taught(SignalProblem):
     """The signal is a machine's."""
 
     @property
@@ -86,7 +86,7 @@ class NetworkProblem(Taught):
         return Network(self.inputs, len(self.theta) // (self.inputs + 2), self.output), np.array(self.theta)
 
 
-class Sine(Generated):
+class Sine(SignalProblem):
     """sin(π · frequency · x): smooth, and in no finite machine."""
 
     kind: Literal["sine"] = "sine"
@@ -97,7 +97,7 @@ class Sine(Generated):
         return np.sin(np.pi * self.frequency * x[:, 0])
 
 
-class _Broken(Generated):
+class _Broken(SignalProblem):
     at: Inside = 0.3
     """Where it breaks."""
 
@@ -124,7 +124,7 @@ class Jump(_Broken):
         return np.where(x[:, 0] > self.at, 0.5, -0.5)
 
 
-class IntervalsProblem(Generated):
+class IntervalsProblem(SignalProblem):
     """A signal that starts at −1 and changes sign at each switch. With `flip` noise, binary labels on an interval."""
 
     kind: Literal["intervals"] = "intervals"

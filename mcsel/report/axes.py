@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullFormatter, NullLocator
 
 from mcsel.arrays import Floats
 from mcsel.digits import superscript
@@ -59,7 +59,11 @@ def with_errors(axes: Axes, x: Any, mean: Any, error: Any, label: str, colour: A
 def _tick(value: float, _: Any = None) -> str:
     power = math.floor(math.log10(abs(value)) + 1e-9) if value else 0
     leading = f"{value / 10.0**power:g}"
-    text = f"{value:g}" if -3 <= power <= 3 else {"1": "", "-1": "-"}.get(leading, f"{leading}×") + f"10{superscript(power)}"
+    text = (
+        f"{value:g}"
+        if -3 <= power <= 3
+        else {"1": "", "-1": "-"}.get(leading, f"{leading}×") + f"10{superscript(power)}"
+    )
     return text.replace("-", "−")
 
 
@@ -77,10 +81,14 @@ def log_y(axes: Axes, shown: Any) -> None:
 
 
 def signed_log_y(axes: Axes, linear_within: float) -> None:
-    """Linear near zero and logarithmic beyond, for differences of either sign and of very different size."""
-    width = 10.0 ** math.ceil(math.log10(linear_within)) if 0 < linear_within < LARGEST else 1.0
-    axes.set_yscale("symlog", linthresh=width, linscale=1.5)
-    axes.yaxis.get_major_locator().set_params(numticks=9)  # type: ignore[call-arg]
+    """For differences of either sign. If they span too much for a linear scale, it is logarithmic away from zero."""
+    low, high = axes.dataLim.intervaly
+    if 0 < 30 * linear_within < high < LARGEST:
+        first = math.floor(math.log10(2 * linear_within))
+        axes.set_yscale("symlog", linthresh=10.0**first)
+        step = 1 + (math.floor(math.log10(high)) - first) // 6
+        powers = 10.0 ** np.arange(first, math.log10(high) + 0.1, step)
+        axes.yaxis.set_major_locator(FixedLocator([*-powers[powers < -1.2 * low], 0, *powers]))
     axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     axes.yaxis.set_minor_locator(NullLocator())
     axes.axhline(0, color="0.7", linewidth=0.8, zorder=1)

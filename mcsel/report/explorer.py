@@ -22,7 +22,9 @@ def _thinned(summary: xr.Dataset) -> xr.Dataset:
     while np.prod(list(lengths.values())) > MOST_CELLS:
         longest = max(lengths, key=lambda dim: lengths[dim])
         lengths[longest] = lengths[longest] * 3 // 4
-    return summary.isel({dim: np.linspace(0, summary.sizes[dim] - 1, k).round().astype(int) for dim, k in lengths.items()})
+    return summary.isel(
+        {dim: np.linspace(0, summary.sizes[dim] - 1, k).round().astype(int) for dim, k in lengths.items()}
+    )
 
 
 def explorer_data(summary: xr.Dataset) -> dict[str, Any]:
@@ -41,7 +43,9 @@ def explorer_data(summary: xr.Dataset) -> dict[str, Any]:
         commonest = np.argsort(-flat, kind="stable")[..., :5]
         shares = _listed(np.take_along_axis(flat, commonest, -1), 4)
         colour, _, symbol = styles[label]
-        criteria.append({"label": label, "colour": colour, "symbol": symbol, "cells": commonest.tolist(), "shares": shares})
+        criteria.append(
+            {"label": label, "colour": colour, "symbol": symbol, "cells": commonest.tolist(), "shares": shares}
+        )
     return {
         "n": shown.n.values.tolist(),
         "delta": shown.delta.values.tolist(),

@@ -16,7 +16,11 @@ from mcsel.storage.folder import Folder, write_atomically
 VERDICT_ORDER = ("holds", "fails", "inconclusive", "not_applicable")
 
 _templates = Environment(
-    loader=PackageLoader("mcsel.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    loader=PackageLoader("mcsel.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
 )
 _templates.globals["heading"] = heading
 _templates.filters["grouped"] = "{:,}".format

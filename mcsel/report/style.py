@@ -30,7 +30,9 @@ def criterion_styles(labels: Iterable[str]) -> dict[str, tuple[str, str, str]]:
     styles: dict[str, tuple[str, str, str]] = {}
     for label in sorted(labels, key=lambda label: "(" in label):
         kind = label.partition("(")[0]
-        colour, first = next(((own, kinds.index(kind)) for own, kinds in _RELATIVES.items() if kind in kinds), ("#AA4499", 0))
+        colour, first = next(
+            ((own, kinds.index(kind)) for own, kinds in _RELATIVES.items() if kind in kinds), ("#AA4499", 0)
+        )
         order = [(colour, *shape) for shape in _SHAPES[first:] + _SHAPES[:first]]
         styles[label] = next((style for style in order if style not in styles.values()), order[0])
     return styles

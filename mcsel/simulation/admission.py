@@ -1,14 +1,14 @@
 """Whether a study may run in its results folder. It is asked before any work, and changes nothing."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from mcsel import __version__
+from mcsel.custom.code import digest_of
 from mcsel.errors import InputError
-from mcsel.simulation.costs import check_limits, disk_bytes
+from mcsel.simulation.costs import check_limits, disk_bytes, nearest_existing
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import METHOD, Plan
 from mcsel.study import Study
@@ -24,12 +24,9 @@ def portable(study: Study) -> tuple[dict[str, Any], dict[str, Path]]:
 
     def rename(value: Any) -> Any:
         if isinstance(value, Path):
-            try:
-                with value.open("rb") as file:
-                    digest = hashlib.file_digest(file, "sha256").hexdigest()
-            except OSError as error:
-                raise InputError(f"{value}: {error.strerror}") from None
-            files[name := f"inputs/{digest[:32]}{value.suffix.lower()}"] = value
+            # Data keeps only its suffix, so that renaming it changes nothing; code needs its name to be imported.
+            is_code = value.is_dir() or value.suffix == ".py"
+            files[name := f"inputs/{digest_of(value)}{'/' + value.name if is_code else value.suffix.lower()}"] = value
             return name
         if isinstance(value, dict):
             return {key: rename(item) for key, item in value.items()}
@@ -45,7 +42,10 @@ def admit(path: Path, folder: Folder) -> tuple[Study, bool]:
         plan = folder.read_plan() if folder.plan.exists() else None
         if plan and plan.study == portable(study)[0] and (plan.versions["mcsel"], plan.method) == (__version__, METHOD):
             return study, folder.trace_metadata.exists()
-        study.d  # noqa: B018 (reads the table, and matches the machine to the problem)
+        for part in study.custom_parts:
+            from mcsel.custom.conformance import check_part
+
+            check_part(part, inputs=study.problem.width)
         kept = plan if plan and folder.has_blocks() else None
         _check_folder(folder, kept, study)
         stored = disk_bytes(study, kept.finished_replicates, kept.finished_n) if kept else 0
@@ -56,7 +56,7 @@ def admit(path: Path, folder: Folder) -> tuple[Study, bool]:
 
 
 def _check_folder(folder: Folder, plan: Plan | None, study: Study) -> None:
-    existing = next(place for place in (folder.path.absolute(), *folder.path.absolute().parents) if place.exists())
+    existing = nearest_existing(folder.path)
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"cannot write its results, since {existing} is not a writable folder")
     if plan is None and folder.has_blocks():

@@ -44,7 +44,11 @@ def task_bytes(study: Study, block: int) -> int:
     """The largest sample with its encodings, a few Hessians, and a block's results with their copies."""
     d, n = int(study.d[-1]), study.n[-1]
     rows = d if study.machine.kind == "polynomial" else 0
-    return 8 * n * (4 * (study.problem.width + 2) + 3 * rows) + 8 * 16 * d * d + 4 * block * sum(bytes_per_replicate(study))
+    return (
+        8 * n * (4 * (study.problem.width + 2) + 3 * rows)
+        + 8 * 16 * d * d
+        + 4 * block * sum(bytes_per_replicate(study))
+    )
 
 
 def block_size(study: Study) -> int:
@@ -74,10 +78,17 @@ def check_limits(study: Study, folder: Path, already_stored: int) -> None:
             f"one task would need {needed / 2**30:,.1f} GiB of memory, and the limit is {MOST_TASK_BYTES // 2**30} GiB. "
             "Lower the largest n, the largest size or `checkpoints`"
         )
-    existing = next(place for place in (folder.absolute(), *folder.absolute().parents) if place.exists())
-    needed, free = disk_bytes(study, study.replicates, study.n) - already_stored, shutil.disk_usage(existing).free
-    if needed > free:
+    needed = disk_bytes(study, study.replicates, study.n) - already_stored
+    require_disk(folder, needed, "Lower `replicates`, set `keep_theta`, or choose another results folder")
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
+
+
+def require_disk(folder: Path, needed: float, advice: str) -> None:
+    existing = nearest_existing(folder)
+    if needed > (free := shutil.disk_usage(existing).free):
         raise InputError(
-            f"its results need about {needed / 1e9:,.3g} GB more, but {existing} has {free / 1e9:,.3g} GB free. "
-            "Lower `replicates`, set `keep_theta`, or choose another results folder"
+            f"about {needed / 1e6:,.0f} MB more is needed, but {existing} has {free / 1e6:,.0f} MB free. {advice}"
         )

@@ -57,7 +57,9 @@ class Laboratory:
             own = normal[..., :d]
             if isinstance(start, LocalStart):
                 reach = start.radius * float(n) ** -np.array(start.delta)[:, None]
-                theta[:, :, size, :d] = self.optima[size].theta + reach * own / np.linalg.norm(own, axis=-1, keepdims=True)
+                theta[:, :, size, :d] = self.optima[size].theta + reach * own / np.linalg.norm(
+                    own, axis=-1, keepdims=True
+                )
             elif isinstance(start, RandomStart) and isinstance(self.learner, Descent):
                 theta[:, :, size, :d] = start.scale * self.learner.objectives[size].machine.start_spread() * own
         return theta
@@ -65,7 +67,9 @@ class Laboratory:
     def simulate(self, n: int, replicates: range) -> Measured:
         """Every variable of the trace, over (replicate, delta, d, t)."""
         together = max(1, SAMPLE_VALUES // (n * (self.study.problem.width + 1)))
-        parts = [self._simulate(n, replicates[first : first + together]) for first in range(0, len(replicates), together)]
+        parts = [
+            self._simulate(n, replicates[first : first + together]) for first in range(0, len(replicates), together)
+        ]
         return {name: self._padded(np.concatenate([part[name] for part in parts])) for name in parts[0]}
 
     def _simulate(self, n: int, replicates: range) -> Measured:
@@ -86,4 +90,6 @@ class Laboratory:
         if values.shape[2] == len(sizes):
             return values
         widths = [(0, 0), (0, 0), (0, len(sizes) - values.shape[2]), (0, 0), (0, sizes[-1] - values.shape[-1])]
-        return np.pad(values, widths[: values.ndim], constant_values=np.nan if values.dtype == float else Status.NOT_TRAINED)
+        return np.pad(
+            values, widths[: values.ndim], constant_values=np.nan if values.dtype == float else Status.NOT_TRAINED
+        )

@@ -21,7 +21,11 @@ LEAST_CURVATURE = 1e-9
 
 
 def solve_sizes(
-    objectives: Sequence[Objective], population: Points, teacher: tuple[Machine, Floats] | None, floor: float | None, rate: float
+    objectives: Sequence[Objective],
+    population: Points,
+    teacher: tuple[Machine, Floats] | None,
+    floor: float | None,
+    rate: float,
 ) -> list[Optimum]:
     optima: list[Optimum] = []
     for objective in objectives:
@@ -41,7 +45,12 @@ def solve_sizes(
 
 
 def _search(
-    objective: Objective, population: Points, hints: list[Floats], floor: float | None, rate: float, rng: np.random.Generator
+    objective: Objective,
+    population: Points,
+    hints: list[Floats],
+    floor: float | None,
+    rate: float,
+    rng: np.random.Generator,
 ) -> Optimum:
     machine = objective.machine
     for hint in hints:
@@ -53,7 +62,9 @@ def _search(
     error = objective.error(population, theta)
     best = np.flatnonzero(as_good(error, error.min()) & found)
     if not len(best):
-        stand_in = _describe(objective, population, _stand_in(objective, population, starts, rate), attained=False, unique=True)
+        stand_in = _describe(
+            objective, population, _stand_in(objective, population, starts, rate), attained=False, unique=True
+        )
         return stand_in.model_copy(update={"error": float(error.min())})
     # Copies under a network's symmetries compute one function; two optima that differ break A2.
     scores = np.array([machine.scores_of(own, population.x[0]) for own in theta[best]])
@@ -70,7 +81,13 @@ def _stand_in(objective: Objective, population: Points, starts: Floats, rate: fl
 
 
 def _describe(
-    objective: Objective, population: Points, theta: Floats, *, attained: bool, unique: bool, regular: bool | None = None
+    objective: Objective,
+    population: Points,
+    theta: Floats,
+    *,
+    attained: bool,
+    unique: bool,
+    regular: bool | None = None,
 ) -> Optimum:
     error, _, hessian, outer = (moment[0] for moment in objective.moments(population, theta[None], outer=True))
     least, most = spectrum(hessian)[0][[0, -1]]

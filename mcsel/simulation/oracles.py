@@ -27,7 +27,9 @@ class Oracle(ABC):
     def true_errors(self, theta: Floats) -> Measured: ...
 
     @abstractmethod
-    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Measured, optima: Sequence[Optimum]) -> Measured:
+    def beside_sample(
+        self, x: Floats, y: Floats, start: Floats, curves: Measured, optima: Sequence[Optimum]
+    ) -> Measured:
         """The remaining variables of a trace, which need both P and D_n."""
 
 
@@ -53,14 +55,18 @@ class SmoothOracle(Oracle):
         return solve_sizes(self.learner.objectives, self.population, self.problem.teacher, floor, self.learner.rate)
 
     def true_errors(self, theta: Floats) -> Measured:
-        paths = [(own, theta[:, :, k, :, : own.machine.d]) for k, own in enumerate(self.learner.objectives[: theta.shape[2]])]
+        paths = [
+            (own, theta[:, :, k, :, : own.machine.d]) for k, own in enumerate(self.learner.objectives[: theta.shape[2]])
+        ]
         errors = {"true_error": [own.error(self._error_points, path) for own, path in paths]}
         if self.problem.labelled:
             errors["true_zero_one"] = [own.zero_one_error(self.population, path) for own, path in paths]
         return {name: np.stack(values, axis=2) for name, values in errors.items()}
 
     @np.errstate(all="ignore")
-    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Measured, optima: Sequence[Optimum]) -> Measured:
+    def beside_sample(
+        self, x: Floats, y: Floats, start: Floats, curves: Measured, optima: Sequence[Optimum]
+    ) -> Measured:
         theta = curves["theta"]
         learner = self.learner.smallest(theta.shape[2])
         control, distance = np.empty((2, *theta.shape[:-1]))
@@ -92,7 +98,9 @@ class IntervalOracle(Oracle):
         error = self.learner.smallest(theta.shape[2]).each(theta, lambda _, classifier: self.truth.error(classifier))
         return {"true_error": error, "true_zero_one": error}
 
-    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Measured, optima: Sequence[Optimum]) -> Measured:
+    def beside_sample(
+        self, x: Floats, y: Floats, start: Floats, curves: Measured, optima: Sequence[Optimum]
+    ) -> Measured:
         error = curves["empirical_error"]
         classes = self.learner.smallest(error.shape[2]).classes
         gaps = [classes.worst_gap(self.truth, own_x[:, 0], own_y) for own_x, own_y in zip(x, y, strict=True)]

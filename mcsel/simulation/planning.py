@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mcsel import __version__
+from mcsel.custom.code import files_of
 from mcsel.errors import InputError
 from mcsel.simulation.admission import admit, portable, refusal
 from mcsel.simulation.costs import block_size
@@ -26,13 +27,12 @@ def make_plan(path: Path, folder: Folder) -> None:
     study, _ = admit(path, folder)
     old = folder.read_plan() if folder.has_blocks() else None
     laboratory = Laboratory(study, old.optima if old else None)
-    probe = _probe(laboratory)
-    if old and not np.allclose(probe, old.probe, rtol=1e-9, atol=1e-12):
-        was = ", ".join(f"{name} {old.versions[name]}" for name in ("numpy", "scipy"))
-        raise InputError(f"{path}: {refusal(folder, [f'the same seed now draws other samples than with {was}'])}")
+    if old:
+        check_draws(folder, old, laboratory)
     settings, files = portable(study)
     for name, source in files.items():
-        write_atomically(folder.path / name, source.read_bytes())
+        for file in files_of(source):
+            write_atomically(folder.path / name / file.relative_to(source), file.read_bytes())
 
     plan = Plan(
         name=folder.path.absolute().name,
@@ -47,7 +47,7 @@ def make_plan(path: Path, folder: Folder) -> None:
         variables=_variables(study),
         optima=list(laboratory.optima),
         floor=laboratory.floor,
-        probe=old.probe if old else probe,
+        probe=old.probe if old else _probe(laboratory),
         remarks=study.problem.remarks() + _rate_advice(laboratory),
         finished_n=old.finished_n if old else [],
         finished_replicates=old.finished_replicates if old else 0,
@@ -60,6 +60,12 @@ def make_plan(path: Path, folder: Folder) -> None:
         log.warning("%s: %s", plan.name, remark)
     for d, optimum in zip(plan.d, plan.optima, strict=True):
         log.info("d = %d: least true error %.12g; %s", d, optimum.error, optimum.broken or "A1 to A3 hold")
+
+
+def check_draws(folder: Folder, plan: Plan, laboratory: Laboratory) -> None:
+    if not np.allclose(_probe(laboratory), plan.probe, rtol=1e-9, atol=1e-12):
+        was = ", ".join(f"{name} {plan.versions[name]}" for name in ("numpy", "scipy"))
+        raise InputError(f"the study {refusal(folder, [f'its seed now draws other samples than it did with {was}'])}")
 
 
 def _order(old: Plan | None, study: Study) -> list[int]:
@@ -89,5 +95,7 @@ def _rate_advice(laboratory: Laboratory) -> list[str]:
     training = laboratory.study.training
     steepest = max(optimum.curvature[1] for optimum in laboratory.optima)
     if training and training.epochs and training.rate * steepest > 2:
-        return [f"training.rate {training.rate:g} will diverge; descent near θ* needs a rate well under {2 / steepest:.3g}"]
+        return [
+            f"training.rate {training.rate:g} will diverge; descent near θ* needs a rate well under {2 / steepest:.3g}"
+        ]
     return []

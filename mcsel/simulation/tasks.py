@@ -97,7 +97,9 @@ def _grouped(blocks: list[Block], cost: dict[int, float]) -> Iterator[list[Block
             # Writing a block takes about 25 ms, however little it took to compute.
             together = max(1, int(BLOCK_SECONDS / (0.025 + seconds * len(own[0].replicates))))
             remaining = iter(own)
-            tasks += [((first / len(own), -n), list(islice(remaining, together))) for first in range(0, len(own), together)]
+            tasks += [
+                ((first / len(own), -n), list(islice(remaining, together))) for first in range(0, len(own), together)
+            ]
     return (task for _, task in sorted(tasks, key=lambda pair: pair[0]))
 
 

@@ -79,11 +79,10 @@ class Ledger:
 
     def require_finished(self) -> None:
         """The plan says so only once every block has been written. Damage since then is caught on reading."""
-        plan = self.plan
-        if (plan.finished_replicates, plan.finished_n) != (plan.replicates, sorted(plan.n_order)) or not set(
-            plan.variables
-        ) <= set(plan.finished_variables):
-            raise InputError(f"{self.folder.path} is unfinished. Run the study to finish it; `mcsel status` shows how far it is.")
+        if not self.plan.is_finished:
+            raise InputError(
+                f"{self.folder.path} is unfinished. Run the study to finish it; `mcsel status` shows how far it is."
+            )
 
     def report_damage(self, block: Block, what: str) -> DamagedResults:
         with suppress(OSError):  # A reader may have no right to write; `mcsel status` by the owner then does it.

@@ -97,9 +97,7 @@ class Folder:
         ended = self.simulated.stat().st_mtime_ns
         places = [self.trace, self.records, *self.trace.glob("*/"), *self.records.glob("*/")]
         try:
-            return any(
-                entry.stat().st_ctime_ns > ended for place in places for entry in (place, *os.scandir(place))
-            )
+            return any(entry.stat().st_ctime_ns > ended for place in places for entry in (place, *os.scandir(place)))
         except (FileNotFoundError, NotADirectoryError):
             return True
 

@@ -67,6 +67,11 @@ class Plan(BaseModel):
         return min(self.replicates, self.study["keep_theta"] or self.replicates)
 
     @property
+    def is_finished(self) -> bool:
+        whole = (self.finished_replicates, self.finished_n) == (self.replicates, sorted(self.n_order))
+        return whole and set(self.variables) <= set(self.finished_variables)
+
+    @property
     def least_error(self) -> float:
         """What an excess error is measured from."""
         growing = self.study["machine"]["grow"] is not None

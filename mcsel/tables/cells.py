@@ -77,7 +77,9 @@ def _text_rows(path: Path) -> list[Row]:
 
 def _split(text: str, separator: str) -> Iterator[Row]:
     lines = io.StringIO(text.replace("\t", " ") if separator == " " else text, newline=None)
-    reader = csv.reader(map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True)
+    reader = csv.reader(
+        map(str.strip, lines) if separator == " " else lines, delimiter=separator, skipinitialspace=True
+    )
     for fields in reader:
         cells = [field.strip() for field in fields]
         if any(cells):
@@ -151,6 +153,6 @@ def _counts_rows(rows: list[list[str]]) -> bool:
 
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row has numbers wherever the next one does."""
-    return all(NUMBER_LIKE.fullmatch(own) for own, under in zip(cells, below[0], strict=False) if NUMBER_LIKE.fullmatch(under)) and any(
-        NUMBER_LIKE.fullmatch(own) for own in cells
-    )
+    return all(
+        NUMBER_LIKE.fullmatch(own) for own, under in zip(cells, below[0], strict=False) if NUMBER_LIKE.fullmatch(under)
+    ) and any(NUMBER_LIKE.fullmatch(own) for own in cells)

@@ -25,6 +25,7 @@ class Design:
     encoding: Encoding
     rows_left_out: int = 0
     columns_left_out: dict[str, str] = field(default_factory=dict)
+    spellings: dict[str, str] = field(default_factory=dict)  # of a text target's values, as first written
 
     @property
     def inputs(self) -> list[str]:
@@ -45,7 +46,9 @@ def fold(name: str) -> str:
 
 def find_column(source: str, cells: pd.DataFrame, name: str) -> pd.Series:
     names = [str(column) for column in cells.columns]
-    found = [k for k, own in enumerate(names) if own == name] or [k for k, own in enumerate(names) if fold(own) == fold(name)]
+    found = [k for k, own in enumerate(names) if own == name] or [
+        k for k, own in enumerate(names) if fold(own) == fold(name)
+    ]
     if not found:
         hint = suggest(name, names)
         listing = f" The columns are: {', '.join(names)}." if hint.startswith("Did") else ""
@@ -77,7 +80,9 @@ def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequen
         cause = f"; column '{worst.idxmax()}' lacks {worst.max()} values" if worst.max() else ""
         raise InputError(f"{source}: has {len(complete)} complete row(s), and at least {FEWEST_ROWS} are needed{cause}")
     if complete.iloc[:, 0].nunique() == 1:
-        raise InputError(f"{source}: the target '{outcome.name}' is the same in every row, so there is nothing to learn")
+        raise InputError(
+            f"{source}: the target '{outcome.name}' is the same in every row, so there is nothing to learn"
+        )
 
     encoding: Encoding = {}
     for name, column in complete.iloc[:, 1:].items():
@@ -86,12 +91,16 @@ def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequen
         elif column.dtype == float:
             encoding[str(name)] = None
         elif column.nunique() > MOST_CATEGORIES:
-            raise InputError(f"{source}: column '{name}' has {column.nunique()} categories; the limit is {MOST_CATEGORIES}")
+            raise InputError(
+                f"{source}: column '{name}' has {column.nunique()} categories; the limit is {MOST_CATEGORIES}"
+            )
         else:
             encoding[str(name)] = sorted(column.unique())
     if not encoding:
         raise InputError(f"{source}: has no column to learn '{outcome.name}' from")
-    return Design(_encode(complete, encoding), complete.iloc[:, 0], encoding, len(cells) - len(complete), left_out)
+    spellings = {} if complete.iloc[:, 0].dtype == float else {fold(cell): cell for cell in outcome.unique()[::-1]}
+    x, incomplete = _encode(complete, encoding), len(cells) - len(complete)
+    return Design(x, complete.iloc[:, 0], encoding, incomplete, left_out, spellings)
 
 
 def encode_like(source: str, cells: pd.DataFrame, encoding: Encoding) -> tuple[Floats, Booleans]:

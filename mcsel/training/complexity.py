@@ -46,13 +46,18 @@ def complexity(spread: Floats, weights: Floats, n: int) -> Floats:
     return nonfinite_to_inf(np.einsum("...i,...i->...", spread, weights) / n)
 
 
+def rose_above(error: Floats, start_error: Floats) -> Booleans:
+    """A stable rate never raises the error. The margin is for rounding, also of an error that is zero."""
+    return error > (start_error + 1e-9 * np.abs(start_error) + 1e-24)[..., None]
+
+
 def diagnose(curvature: Floats, rate: float, t: Floats, error: Floats, start_error: Floats) -> Integers:
     """The status (..., t) of checkpoints with these ascending eigenvalues and empirical errors."""
     flat, descending = is_flat(curvature), np.isfinite(t)
-    # A stable rate never raises the error. The margin is for rounding, also of an error that is zero.
-    rose = error > start_error[..., None] + 1e-9 * np.abs(start_error[..., None]) + 1e-24
     conditions = {
-        Status.DIVERGED: (rose & descending) | ~np.isfinite(error) | np.isnan(curvature[..., 0]),
+        Status.DIVERGED: (rose_above(error, start_error) & descending)
+        | ~np.isfinite(error)
+        | np.isnan(curvature[..., 0]),
         Status.UNSTABLE: (rate * curvature[..., -1] > 2) & descending & (t > 0),
         Status.SINGULAR: flat.any(-1) & ~descending,
         Status.NEGATIVE_CURVATURE: (curvature[..., 0] < 0) & ~flat[..., 0] & (t > 0),

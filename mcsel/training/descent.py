@@ -62,7 +62,9 @@ def _measure(
         curvature, axes = spectrum(hessian)
         spread = ((outer @ axes) * axes).sum(-2)
         penalty = complexity(spread, response(curvature, rate, epochs), sample.n)
-        parts.append(Curves(at, nonfinite_to_inf(error), penalty, diagnose(curvature, rate, epochs, error, start_error)))
+        parts.append(
+            Curves(at, nonfinite_to_inf(error), penalty, diagnose(curvature, rate, epochs, error, start_error))
+        )
     return _join(parts)
 
 

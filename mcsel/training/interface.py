@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcsel.arrays import Floats
+from mcsel.arrays import Floats, finite_array, real_array
 from mcsel.blocks import Points
 from mcsel.errors import InputError
 from mcsel.losses import AnyLoss, Loss, spell_out
@@ -56,7 +56,7 @@ def trace(
     t = _checked_epochs(epochs)
     x, y = _checked_examples(machine, x, y, "")
     objective = Objective(machine, _checked_loss(loss, y))
-    start = _finite("theta0", theta0)
+    start = finite_array("theta0", theta0)
     if start.shape not in {(machine.d,), (*y.shape[:-1], machine.d)}:
         raise InputError(f"theta0: {machine} on this x needs shape {(*y.shape[:-1], machine.d)}, not {start.shape}")
     truth = None if population is None else _checked_population(objective, population)
@@ -82,30 +82,9 @@ def trace(
     return describe(dataset if batched else dataset.isel(replicate=0))
 
 
-def _numbers(name: str, values: ArrayLike) -> Floats:
-    try:
-        if np.iscomplexobj(values):
-            raise TypeError("they are complex")
-        numbers = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else np.asarray(values, float)  # type: ignore[union-attr]
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name}: should be an array of real numbers ({error})") from None
-    if numbers.size == 0:
-        raise InputError(f"{name}: is empty, with shape {numbers.shape}")
-    return numbers
-
-
-def _finite(name: str, values: ArrayLike) -> Floats:
-    numbers = _numbers(name, values)
-    if not np.isfinite(numbers).all():
-        place = np.argwhere(~np.isfinite(numbers))[0]
-        value = numbers[tuple(place)]
-        raise InputError(f"{name}{place.tolist()} is {'NaN' if np.isnan(value) else value}; it should be finite")
-    return numbers
-
-
 def _checked_loss(given: str | dict[str, Any] | Loss, y: Floats) -> Loss:
     labelled = bool(np.isin(y.flat[:64], (0, 1)).all() and np.isin(y, (0, 1)).all())
-    loss = given if isinstance(given, Loss) else validated(AnyLoss, spell_out(given, labelled), "loss")
+    loss = validated(AnyLoss, spell_out(given, labelled), "loss")
     if not loss.smooth:
         raise InputError(f"loss: {loss.kind} has no gradient to descend; smooth_01 is its smooth stand-in")
     _check_labels(loss, y, "y")
@@ -118,7 +97,7 @@ def _check_labels(loss: Loss, y: Floats, name: str) -> None:
 
 
 def _checked_epochs(epochs: ArrayLike) -> Floats:
-    t = np.atleast_1d(_numbers("epochs", epochs))
+    t = np.atleast_1d(real_array("epochs", epochs))
     if t.ndim > 1 or not ((t >= 0) & (t == np.floor(t))).all() or (t[1:] <= t[:-1]).any():
         raise InputError(f"epochs: should be ascending whole numbers from 0 up, the last of which may be inf, not {t}")
     if (t[np.isfinite(t)] > 2**53).any():
@@ -127,9 +106,11 @@ def _checked_epochs(epochs: ArrayLike) -> Floats:
 
 
 def _checked_examples(machine: Machine, x: ArrayLike, y: ArrayLike, owner: str) -> tuple[Floats, Floats]:
-    x, y = _finite(f"{owner}x", x), _finite(f"{owner}y", y)
+    x, y = finite_array(f"{owner}x", x), finite_array(f"{owner}y", y)
     if x.ndim not in (2, 3):
-        raise InputError(f"{owner}x: should have shape (n, m) or (replicate, n, m), not {x.shape}; one input is x[:, None]")
+        raise InputError(
+            f"{owner}x: should have shape (n, m) or (replicate, n, m), not {x.shape}; one input is x[:, None]"
+        )
     if y.shape != x.shape[:-1]:
         raise InputError(f"{owner}y: should have shape {x.shape[:-1]} to match x of shape {x.shape}, not {y.shape}")
     try:
@@ -144,7 +125,7 @@ def _checked_population(objective: Objective, population: tuple[ArrayLike, Array
         raise InputError("population: should be the three arrays (x, y, weight)")
     x, y = _checked_examples(objective.machine, population[0], population[1], "population ")
     _check_labels(objective.loss, y, "population y")
-    weight = _finite("population weight", population[2])
+    weight = finite_array("population weight", population[2])
     if x.ndim != 2 or weight.shape != y.shape:
         raise InputError(f"population: should have shapes (N, m), (N,), (N,), not {x.shape}, {y.shape}, {weight.shape}")
     if weight.min() < 0 or abs(weight.sum() - 1) > 1e-6:

@@ -79,7 +79,9 @@ class Descent(Learner):
             return {"theta": theta}
         return {"theta": theta, "empirical_error": error, "complexity": complexity, "status": status}
 
-    def _measure(self, x: Floats, y: Floats, theta: Floats, how: Callable[[Objective, Points, Floats], Floats]) -> Floats:
+    def _measure(
+        self, x: Floats, y: Floats, theta: Floats, how: Callable[[Objective, Points, Floats], Floats]
+    ) -> Floats:
         values = np.empty(theta.shape[:-1])
         for members, size, objective, sample in self.each(x, y, condense=False):
             values[members, :, size] = how(objective, sample, theta[members, :, size, :, : objective.machine.d])

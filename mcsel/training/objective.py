@@ -60,6 +60,9 @@ class Objective:
         return Moments(*(result.reshape(theta.shape[:-1] + result.shape[2:]) for result in results))
 
     def descend(self, points: Points, start: Floats, rate: float, epochs: Integers) -> Floats:
+        if own_loop := getattr(self.machine, "descend", None):
+            output, setting = self.loss.through(OUTPUTS[self.machine.output])
+            return own_loop((output.terms, self.loss.terms, setting), points, start, rate, epochs.astype(np.int64))
         machine, (loss, setting) = self.machine.kernels, self._reading
         parts = machine.forward, machine.backward, loss.pull
         return engine.descend(*parts, *self._over(points), setting, _dense(start), rate, epochs.astype(np.int64))

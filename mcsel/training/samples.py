@@ -47,7 +47,7 @@ def for_errors(objective: Objective, population: Points) -> Points:
     mass = population.weight.sum() / (d + 1)
     factor = to_blocks(np.linalg.qr(table * np.sqrt(population.weight.reshape(-1, 1) / mass), mode="r").T)
     x = np.ascontiguousarray(factor[:d].swapaxes(0, 1))
-    return Points(x[None], factor[d:], to_blocks(np.full((1, d + 1), mass)), population.n)
+    return Points(x[None], factor[d:], to_blocks(np.full((1, d + 1), mass), weights=True), population.n)
 
 
 def _groups(members: Integers, values_each: int) -> Iterator[Integers]:
@@ -60,7 +60,7 @@ def _condensed(machine: Machine, x: Floats, y: Floats) -> tuple[Booleans, Points
     from mcsel.kernels.chebyshev import chebyshev_moments, gram_exceeds
 
     degree, n = machine.d - 1, y.shape[1]
-    moments = chebyshev_moments(to_blocks(x), to_blocks(y), to_blocks(np.full(n, 1 / n)), degree)
+    moments = chebyshev_moments(to_blocks(x), to_blocks(y), to_blocks(np.full(n, 1 / n), weights=True), degree)
     scale = np.sqrt(moments[:, 2, :1])
     moments[:, 1] /= scale
     moments[:, 2] /= scale**2
@@ -73,7 +73,7 @@ def _condensed(machine: Machine, x: Floats, y: Floats) -> tuple[Booleans, Points
     plus = (by_y + carried[..., : 3 * degree + 1]) @ to_weights_plus
     zero = (plain - carried - plus @ carry[1]) @ to_weights_zero
     weight = np.concatenate([minus, plus, zero], axis=-1)[:, 0]
-    points = Points(machine.encode(nodes[None, :, None]), to_blocks(signs * scale), to_blocks(weight), n)
+    points = Points(machine.encode(nodes[None, :, None]), to_blocks(signs * scale), to_blocks(weight, weights=True), n)
     return inside & gram_exceeds(moments, degree, LEAST_EIGENVALUE), points
 
 

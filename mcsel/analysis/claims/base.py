@@ -93,7 +93,9 @@ class Evidence:
         """For each n, a statistic's batches, with whatever is not selected away flattened into one axis."""
         mean, scatter = (self.batches[f"{name}_{part}"].sel(selection).values for part in ("mean", "scatter"))
         count = self.batches["count"].values
-        return [Tally(count, *(part.reshape(len(count), -1) for part in own)) for own in zip(mean, scatter, strict=True)]
+        return [
+            Tally(count, *(part.reshape(len(count), -1) for part in own)) for own in zip(mean, scatter, strict=True)
+        ]
 
     def labels(self, kind: str) -> list[str]:
         pairs = zip(self.study.labels, self.study.criteria, strict=True)

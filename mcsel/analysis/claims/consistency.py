@@ -55,10 +55,14 @@ def excess_trend(evidence: Evidence, label: str) -> Trend:
         name, own = f"excess error of {label}", evidence.summary.sel(selection)
         band = mean_band(own.excess_error.values, own.excess_error_se.values, evidence.replicates)
         tallies = evidence.tallies("excess_error", **selection)[window]
-        resampled = [np.concatenate([tally.pooled(times)[0][:, 0] for times in tally.resamples(rng)]) for tally in tallies]
+        resampled = [
+            np.concatenate([tally.pooled(times)[0][:, 0] for times in tally.resamples(rng)]) for tally in tallies
+        ]
     floor, exponent = evidence.rounding, None
     if len(evidence.fitted_n) > 1 and np.isfinite(resampled).all():
-        exponent = exponent_of(evidence.fitted_n, np.maximum(band.estimate[window], floor), np.maximum(resampled, floor))
+        exponent = exponent_of(
+            evidence.fitted_n, np.maximum(band.estimate[window], floor), np.maximum(resampled, floor)
+        )
     smallest = evidence.summary.generalization_error.isel(n=0, delta=-1, d=0, t=-1) - evidence.plan.least_error
     blown_up = bool((band.lower[window] > BLOWN_UP * max(float(smallest), floor)).all())
     return Trend(name, band, None if blown_up else exponent, bool(band.upper[-1] <= floor), blown_up)
@@ -105,9 +109,7 @@ def c_consistency(evidence: Evidence) -> Iterator[Finding]:
             yield _concluded(evidence, finding, trend, Chart("excess error", {trend.name: trend.band}), t=np.inf)
             continue
         missed, too_large = (_size_share(evidence, label, sizes) for sizes in (d != d_star, d > d_star))
-        measured = (
-            f"{trend} {evidence.over_fitted_n}, where it misses d* = {d_star} in {at_last_n(missed, percent=True)} of replicates."
-        )
+        measured = f"{trend} {evidence.over_fitted_n}, where it misses d* = {d_star} in {at_last_n(missed, percent=True)} of replicates."
         if trend.falls and missed.upper[-1] < MISS_RATE:
             finding = Finding("holds", f"{measured} That is under {MISS_RATE:.0%}.")
         elif trend.levelled:
@@ -120,11 +122,15 @@ def c_consistency(evidence: Evidence) -> Iterator[Finding]:
             why = "Its misses are sizes too small, whose gap to d* the penalty still outweighs. " if small else ""
             finding = Finding("inconclusive", f"{measured} {why}Larger n would settle it.")
         elif trend.falls:
-            advice, needed = evidence.more_replicates(missed.upper[-1] - missed.estimate[-1], MISS_RATE - missed.estimate[-1])
+            advice, needed = evidence.more_replicates(
+                missed.upper[-1] - missed.estimate[-1], MISS_RATE - missed.estimate[-1]
+            )
             finding = Finding("inconclusive", f"{measured} {advice}", replicates_needed=needed)
         else:
             finding = _undecided(evidence, measured, trend)
-        chart = Chart("excess error, and miss rate", {trend.name: trend.band, "share that miss d*": missed}, level=MISS_RATE)
+        chart = Chart(
+            "excess error, and miss rate", {trend.name: trend.band, "share that miss d*": missed}, level=MISS_RATE
+        )
         yield _concluded(evidence, finding, trend, chart, t=np.inf)
 
 
@@ -132,7 +138,11 @@ def _tends_to_zero(evidence: Evidence, trend: Trend, *, if_so: Verdict, if_not: 
     measured = f"{trend} {evidence.over_fitted_n}, and ends at {at_last_n(trend.band)}."
     if trend.levelled:
         return Finding(if_not, f"{measured} It does not tend to zero.")
-    return Finding(if_so, f"{measured} It is falling toward zero.") if trend.falls else _undecided(evidence, measured, trend)
+    return (
+        Finding(if_so, f"{measured} It is falling toward zero.")
+        if trend.falls
+        else _undecided(evidence, measured, trend)
+    )
 
 
 def _with_sizes_up_to_n(evidence: Evidence, kind: str, *, if_so: Verdict, if_not: Verdict, **cells: float) -> Finding:
@@ -180,5 +190,7 @@ def o_overfits(evidence: Evidence) -> Iterator[Finding]:
     else:
         trend = exponent_within(evidence.fitted_n, Band(*(values[evidence.window] for values in too_large)))
         advice, needed = evidence.more_replicates(trend.estimate - trend.lower, trend.estimate + TOLERANCE)
-        finding = Finding("inconclusive", f"{measured}, but that share may still be falling. {advice}", replicates_needed=needed)
+        finding = Finding(
+            "inconclusive", f"{measured}, but that share may still be falling. {advice}", replicates_needed=needed
+        )
     yield replace(finding, chart=Chart("share of replicates", {"size above d*": too_large}, level=MISS_RATE, log=False))

@@ -39,7 +39,9 @@ def finite_stopping(evidence: Evidence) -> Iterator[Finding]:
 def _finite_stopping(evidence: Evidence, summary: xr.Dataset) -> Finding:
     gain, error = (summary[name].values[..., :-1] for name in ("stopping_gain", "stopping_gain_se"))
     usable = np.isfinite(gain) & np.isfinite(error)
-    band = mean_band(np.where(usable, gain, -np.inf), np.where(usable, error, 0), evidence.replicates, max(1, usable.sum()))
+    band = mean_band(
+        np.where(usable, gain, -np.inf), np.where(usable, error, 0), evidence.replicates, max(1, usable.sum())
+    )
     flat = Band(*(values.reshape(len(gain), -1) for values in band))
     best = flat.lower.argmax(1)
     shown = Band(*(values[np.arange(len(best)), best] for values in flat))
@@ -84,18 +86,25 @@ def aic_limit(evidence: Evidence) -> Iterator[Finding]:
     else:
         penalty = loss.terms(0.0, 0.0, loss.setting)[2] * problem.noise_variance
     trained = evidence.plan.d[: evidence.study.sizes_at(evidence.study.n[0])]
-    sizes = evidence.regular_sizes([d for d in evidence.well_specified() if d in trained] or evidence.well_specified()[:1])
+    sizes = evidence.regular_sizes(
+        [d for d in evidence.well_specified() if d in trained] or evidence.well_specified()[:1]
+    )
     evidence.require_limit_near_optimum()
 
     end = evidence.summary.sel(delta=evidence.closest_start, t=np.inf, d=sizes)
     unit = (penalty * end.d / end.n).transpose("n", "d")
     pairs = {
         "C": (end.complexity / unit, end.complexity_se / unit),
-        "error above E(θ*)": (2 * (end.generalization_error - end.optimal_error) / unit, 2 * end.generalization_error_se / unit),
+        "error above E(θ*)": (
+            2 * (end.generalization_error - end.optimal_error) / unit,
+            2 * end.generalization_error_se / unit,
+        ),
     }
     bands = {name: mean_band(*pair, evidence.replicates, 2 * len(sizes)) for name, pair in pairs.items()}
     ratio = Band(*(np.concatenate(parts, axis=1) for parts in zip(*bands.values(), strict=True)))
-    farthest = {name: Band(*(values[:, np.abs(own.estimate[-1] - 1).argmax()] for values in own)) for name, own in bands.items()}
+    farthest = {
+        name: Band(*(values[:, np.abs(own.estimate[-1] - 1).argmax()] for values in own)) for name, own in bands.items()
+    }
     shown = " and ".join(f"the {name} is {at_last_n(own)}" for name, own in farthest.items()).removeprefix("the ")
     measured = f"At n = {evidence.study.n[-1]:,} and the worst size, {shown} times its constant"
     # How far each ratio is from 1, at the least and at the most.
@@ -133,9 +142,13 @@ def c_suboptimal(evidence: Evidence) -> Iterator[Finding]:
     elif band.lower[-1] > 0:
         finding = Finding("holds", f"{measured}: Criterion C is the worse.")
     elif band.upper[-1] <= 0:
-        why = " One of the sizes is the true one, and a consistent criterion finds it." if evidence.has_true_size else ""
+        why = (
+            " One of the sizes is the true one, and a consistent criterion finds it." if evidence.has_true_size else ""
+        )
         finding = Finding("fails", f"{measured}: Criterion C is {'the better' if band.upper[-1] else 'no worse'}.{why}")
     else:
         advice, needed = evidence.more_replicates(band.upper[-1] - band.estimate[-1], abs(band.estimate[-1]))
         finding = Finding("inconclusive", f"{measured}, which may have either sign. {advice}", replicates_needed=needed)
-    yield replace(finding, chart=Chart("n × paired difference in true error", {f"{c} less {o}": band}, level=0, log=False))
+    yield replace(
+        finding, chart=Chart("n × paired difference in true error", {f"{c} less {o}": band}, level=0, log=False)
+    )

@@ -44,7 +44,9 @@ def lemma_1(evidence: Evidence) -> Iterator[Finding]:
     far = share_band(evidence.summary.far_frequency.sel(delta=evidence.closest_start, d=d).values, evidence.replicates)
     value, slope, _ = study.loss.suprema()
     rise = plan.optima[plan.d.index(d)].curvature[0] * radius**2 / 2
-    printed = np.logaddexp(math.log(8) + d * math.log(2 * slope / max(radius, 1e-300)), 0) - study.n[-1] * rise**2 / (512 * value)
+    printed = np.logaddexp(math.log(8) + d * math.log(2 * slope / max(radius, 1e-300)), 0) - study.n[-1] * rise**2 / (
+        512 * value
+    )
     loose = f" The printed bound at the largest n is 10^{printed / math.log(10):.1f}, even on unit ranges."
     finding = evidence.obstacle(delta=evidence.closest_start, t=np.inf, d=d) or _exponential(evidence, far, radius, d)
     chart = Chart(f"P(|θ̂ − θ*| > {radius:.3g})", {f"d = {d}": far})
@@ -121,7 +123,10 @@ def _bound(evidence: Evidence, name: str, margins: Callable[[Study, int], Floats
     )
     size = int(tightest[1])
     gap = mean_band(summary.worst_gap.values[:, size], summary.worst_gap_se.values[:, size], evidence.replicates)
-    chart = Chart(f"true less empirical error, d = {study.d[size]}", {"mean worst gap": gap, "bound": Band(*[margin[:, size]] * 3)})
+    chart = Chart(
+        f"true less empirical error, d = {study.d[size]}",
+        {"mean worst gap": gap, "bound": Band(*[margin[:, size]] * 3)},
+    )
     if obstacle := evidence.obstacle(rate=False):
         return replace(obstacle, chart=chart)
     if worst.upper <= eta or worst.lower > eta:

@@ -32,7 +32,9 @@ def _verdict(evidence: Evidence, quantity: str, worst: WorstCase, claimed: float
     if not np.isfinite(band.upper).all():
         return Finding("inconclusive", f"The {quantity} overflowed in some replicates. Larger n would settle it.")
     if band.upper[-1] <= floor:
-        return Finding("holds", f"At n = {n[-1]:,} even the upper confidence limit of the {quantity} is not above zero.")
+        return Finding(
+            "holds", f"At n = {n[-1]:,} even the upper confidence limit of the {quantity} is not above zero."
+        )
     rule_error = evidence.summary.quadrature_error.sel(n=n, **cells).values.reshape(len(n), -1)
     if (np.nanmax(rule_error, axis=1) > QUADRATURE_SHARE * np.abs(band.upper) + 100 * floor).any():
         return Finding(
@@ -46,7 +48,11 @@ def _verdict(evidence: Evidence, quantity: str, worst: WorstCase, claimed: float
     measured = f"The upper confidence limit of the {quantity} goes as {exponent} {evidence.over_fitted_n}"
     if exponent.upper <= limit and not lately.lower > limit:
         noise = "" if band.lower[-1] > 0 else f" The {quantity} itself is within noise of zero at the largest n."
-        return Finding("holds", f"{measured}: as fast as the claimed n^{claimed:.3g}, within {TOLERANCE}.{noise}", exponent=exponent)
+        return Finding(
+            "holds",
+            f"{measured}: as fast as the claimed n^{claimed:.3g}, within {TOLERANCE}.{noise}",
+            exponent=exponent,
+        )
     if min(exponent.lower, possible.lower) > limit and not lately.upper <= limit:
         reason = f"{measured}, and the {quantity} is clear of noise: slower than the claimed n^{claimed:.3g}."
         return Finding("fails", reason, exponent=exponent)

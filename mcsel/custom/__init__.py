@@ -1,0 +1,1 @@
+"""Users' own machines, losses, problems and criteria."""

@@ -1,0 +1,164 @@
+"""Checks that any machine, loss, problem or criterion should pass."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mcsel.arrays import Floats
+from mcsel.criteria.base import Candidates, Criterion
+from mcsel.custom.machines import ArrayMachine
+from mcsel.errors import InputError
+from mcsel.families import Family
+from mcsel.losses import Loss, Square
+from mcsel.machines import Linear, Machine
+from mcsel.problems.base import Demand, Problem
+from mcsel.training.objective import Objective
+
+STEP = 1e-5
+EXAMPLES = 37
+
+
+class _Fault(Exception):
+    pass
+
+
+def check_part(part: Any, *, inputs: int | None = None, seed: int = 0) -> None:
+    """Check a machine, family, loss, problem or criterion, and raise `InputError` at its first fault.
+
+    Derivatives are set against finite differences, shapes against the interface, and a second call against the
+    first. `inputs` is the number of columns of x with which a family's machines are built.
+    """
+    rng = np.random.default_rng(seed)
+    try:
+        match part:
+            case Family():
+                _family(part, inputs or 1, rng)
+            case Machine():
+                _machine(part, getattr(part, "inputs", None) or (part.d if type(part) is Linear else 1), rng)
+            case Loss():
+                _loss(part, rng)
+            case Problem():
+                _problem(part, seed)
+            case Criterion():
+                _criterion(part, rng)
+            case _:
+                raise _Fault("it is no instance of a machine, family, loss, problem or criterion")
+    except InputError:
+        raise
+    except Exception as error:
+        cause = error if isinstance(error, _Fault) else f"it raised {type(error).__name__}: {error}"
+        raise InputError(f"{type(part).__name__}: {cause}") from error
+
+
+def _require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise _Fault(fault)
+
+
+def _called(name: str, call: Callable[[], Any], shape: tuple[int, ...]) -> Floats:
+    values = np.asarray(call(), float)
+    _require(values.shape == shape, f"{name} has shape {values.shape}, where {shape} is needed")
+    _require(not np.isnan(values).any(), f"{name} holds NaN")
+    _require(np.array_equal(values, call()), f"{name} differs when it is asked for twice")
+    return values
+
+
+def _agree(name: str, given: Any, expected: Any, source: str = "finite differences") -> None:
+    gap = np.abs(given - expected).max() / (np.abs(expected).max() + 1e-3)
+    _require(gap < 1e-5, f"{name} differs from {source} by {gap:.2g} of its size")
+
+
+def _differences(function: Callable[[Floats], Any], theta: Floats) -> Floats:
+    steps = STEP * np.eye(len(theta))
+    return np.stack([(function(theta + step) - function(theta - step)) / (2 * STEP) for step in steps], axis=-1)
+
+
+def _family(family: Family, inputs: int, rng: np.random.Generator) -> None:
+    machines, columns = family.machines(inputs), family.prepare(np.zeros((1, inputs))).shape[1]
+    _require(machines and all(isinstance(own, Machine) for own in machines), "machines() should list machines")
+    _require((np.diff([own.d for own in machines]) > 0).all(), "its machines should come in order of growing d")
+    for machine in machines:
+        _machine(machine, columns, rng)
+
+
+def _machine(machine: Machine, columns: int, rng: np.random.Generator) -> None:
+    machine.check_inputs(columns)
+    d, theta = machine.d, machine.start_spread() * rng.standard_normal(machine.d)
+    x, y = rng.uniform(-1, 1, (EXAMPLES, columns)), rng.uniform(-1, 1, EXAMPLES)
+    if isinstance(machine, ArrayMachine):
+        _called("value", lambda: machine.value(theta, x), (EXAMPLES,))
+        jacobian = _called("jacobian", lambda: machine.jacobian(theta, x), (EXAMPLES, d))
+        _agree("jacobian", jacobian, _differences(lambda own: machine.value(own, x), theta))
+        curvature = _called("curvature", lambda: machine.curvature(theta, x, y), (d, d))
+        _agree("curvature", curvature, _differences(lambda own: y @ machine.jacobian(own, x), theta))
+    objective, sample = Objective(machine, Square()), machine.points(x[None], y[None])
+    _, gradient, hessian, _ = (moment[0] for moment in objective.moments(sample, theta[None]))
+    _agree("the gradient", gradient, _differences(lambda own: np.mean((machine(own, x) - y) ** 2), theta))
+    _agree("the Hessian", hessian, _differences(lambda own: objective.moments(sample, own[None]).gradient[0], theta))
+    stepped = objective.descend(sample, theta[None], 0.5, np.array([1]))[0, 0]
+    _agree("a step of descent", stepped, theta - 0.5 * gradient, "the gradient")
+
+
+def _loss(loss: Loss, rng: np.random.Generator) -> None:
+    y = rng.integers(2, size=EXAMPLES).astype(float) if loss.needs_labels else rng.uniform(-1, 1, EXAMPLES)
+    f = rng.uniform(-2, 2, EXAMPLES)
+
+    def term(order: int, at: Floats) -> Floats:
+        return np.broadcast_to(loss.terms(y, at, loss.setting)[order], y.shape)
+
+    for order, name in enumerate(("q", "q′", "q″") if loss.smooth else ("q",)):
+        given = _called(name, lambda: term(order, f), y.shape)  # noqa: B023 (called at once)
+        if order:
+            _agree(name, given, (term(order - 1, f + STEP) - term(order - 1, f - STEP)) / (2 * STEP))
+    if loss.quadratic:
+        floor, _, bend = loss.terms(0.0, 0.0, loss.setting)
+        _agree("q", term(0, f), floor + bend * (y - f) ** 2 / 2, "a quadratic in y − f, which `quadratic` promises,")
+    machine = Linear(1)
+    compiled = Objective(machine, loss).error(machine.points(f[None, :, None], y[None]), np.ones((1, 1)))
+    _agree("the compiled loss", compiled, term(0, f).mean(), "NumPy's")
+
+
+def _problem(problem: Problem, seed: int) -> None:
+    problem, n = problem.suited_to("network"), 20_000
+    x = _called("the drawn x", lambda: problem.draw(np.random.default_rng(seed), n)[0], (n, problem.width))
+    y = _called("the drawn y", lambda: problem.draw(np.random.default_rng(seed), n)[1], (n,))
+    _require(
+        not np.array_equal(y, problem.draw(np.random.default_rng(seed + 1), n)[1]) or not y.std(),
+        "draw ignores its rng",
+    )
+    points = len(problem.population(Demand()).y)
+    px, py, weight = (
+        _called(f"the population's {name}", lambda: problem.population(Demand())[k], shape)  # noqa: B023 (called at once)
+        for k, (name, shape) in enumerate({"x": (points, problem.width), "y": (points,), "weight": (points,)}.items())
+    )
+    _require(weight.min() >= 0 and abs(weight.sum() - 1) < 1e-9, "the population's weights are not probabilities")
+    _require(not problem.labelled or np.isin(np.r_[y, py], (0, 1)).all(), "its labels are not all 0 or 1")
+
+    # Bounded features, so that heavy tails do not spoil the comparison.
+    def features(x: Floats, y: Floats) -> Floats:
+        squashed = np.tanh((np.c_[x, y] - centre) / (3 * spread))
+        return np.c_[squashed, squashed**2, squashed[:, :-1] * squashed[:, -1:]]
+
+    centre, spread = np.c_[x, y].mean(0), np.c_[x, y].std(0) + 1e-300
+    drawn = features(x, y)
+    apart = np.abs(drawn.mean(0) - weight @ features(px, py)) > 6 * drawn.std(0) / np.sqrt(n) + 2e-3
+    _require(not apart.any(), "its draws and its population have different moments")
+
+
+def _criterion(criterion: Criterion, rng: np.random.Generator) -> None:
+    d, t = np.array([1, 2, 4]), np.array([0, 1, 10, 100, np.inf])
+    shape = (6, 2, len(d), len(t))
+    names = ["empirical_error", "complexity", "empirical_zero_one"]
+    if measurement := criterion.measurement:
+        names += [measurement.prefix + name for name in measurement.variables if name != "theta"]
+    curves: dict[str, Any] = {name: rng.uniform(0.1, 0.4, shape) for name in names} | {
+        "status": np.zeros(shape, np.int8)
+    }
+
+    def scores(replicates: slice) -> Floats:
+        return criterion.score(Candidates(100, d, t, Square(), {name: own[replicates] for name, own in curves.items()}))
+
+    together = _called("score", lambda: scores(slice(None)), shape if criterion.over_time else shape[:-1])
+    _require(np.allclose(together[:1], scores(slice(1))), "a replicate's score depends on the other replicates")
+    _require(criterion.sizes(100, d).any(), "it searches no size")

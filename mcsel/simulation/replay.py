@@ -1,0 +1,88 @@
+"""Samples are never stored by a run, since their seeds give them back."""
+
+import shutil
+from os import PathLike
+
+import numpy as np
+import xarray as xr
+import zarr
+from threadpoolctl import threadpool_limits
+
+from mcsel.errors import InputError
+from mcsel.simulation.costs import require_disk
+from mcsel.simulation.laboratory import SAMPLE_VALUES, Laboratory
+from mcsel.simulation.planning import check_draws
+from mcsel.simulation.tasks import study_of
+from mcsel.storage.datasets import COMPRESSORS, consolidating, provenance
+from mcsel.storage.folder import Folder
+from mcsel.storage.plan import Plan
+from mcsel.variables import attributes, describe
+
+
+def _reopened(folder: Folder) -> tuple[Plan, Laboratory]:
+    plan = folder.read_plan()
+    laboratory = Laboratory(study_of(folder, plan), plan.optima)
+    check_draws(folder, plan, laboratory)
+    return plan, laboratory
+
+
+def replay(folder: str | PathLike[str], n: int, replicate: int) -> xr.Dataset:
+    """One replicate, computed afresh: its sample `x` and `y`, its start `theta0`, and every curve of the trace.
+
+    `x` is as the machines take it, so for a linear machine its first column is the constant.
+    """
+    plan, laboratory = _reopened(Folder(folder))
+    study = laboratory.study
+    if n not in study.n:
+        raise InputError(f"n: the study has {', '.join(map(str, study.n))}, not {n}")
+    if replicate not in range(study.replicates):
+        raise InputError(f"replicate: the study has 0 to {study.replicates - 1}, not {replicate}")
+    n, only = int(n), range(int(replicate), int(replicate) + 1)
+    with threadpool_limits(1, "blas"):
+        (x, y), start, curves = laboratory.samples(n, only), laboratory.starts(n, only), laboratory.simulate(n, only)
+    dims = ("delta", "d", "t", "parameter")
+    variables = {name: (dims[: values.ndim - 1], values[0]) for name, values in curves.items()}
+    variables |= {
+        "x": (("example", "input"), x[0]),
+        "y": (("example",), y[0]),
+        "theta0": (("delta", "d", "parameter"), start[0]),
+    }
+    coordinates = {"n": n, "replicate": only[0], "delta": study.delta, "d": study.d, "t": study.t}
+    return describe(xr.Dataset(variables, coordinates, provenance(plan)))
+
+
+def write_samples(folder: Folder, replicates: int | None = None) -> None:
+    """samples.zarr, with a group for each n. It appears only when it is whole."""
+    plan, laboratory = _reopened(folder)
+    count, sizes = min(replicates or plan.replicates, plan.replicates), laboratory.study.n
+    columns = laboratory.samples(2, range(1))[0].shape[-1]
+    require_disk(folder.path, 8 * count * sum(sizes) * (columns + 1), "Ask for fewer with --replicates")
+    draft = folder.samples.with_name("samples.zarr.partial")
+    root = zarr.create_group(draft, overwrite=True, attributes=provenance(plan))
+    for n in sizes:
+        group, together = root.create_group(str(n)), min(count, max(1, SAMPLE_VALUES // (n * (columns + 1))))
+        group.create_array(
+            "replicate", data=np.arange(count), dimension_names=["replicate"], attributes=attributes("replicate")
+        )
+        arrays = [
+            group.create_array(
+                name,
+                shape=(count, *shape),
+                chunks=(together, *shape),
+                dtype=float,
+                fill_value=np.nan,
+                compressors=COMPRESSORS,
+                dimension_names=("replicate", "example", "input")[: len(shape) + 1],
+                attributes=attributes(name),
+            )
+            for name, shape in {"x": (n, columns), "y": (n,)}.items()
+        ]
+        for first in range(0, count, together):
+            for array, values in zip(
+                arrays, laboratory.samples(n, range(count)[first : first + together]), strict=True
+            ):
+                array[first : first + together] = values
+    with consolidating():
+        zarr.consolidate_metadata(draft)
+    shutil.rmtree(folder.samples, ignore_errors=True)
+    draft.rename(folder.samples)
