@@ -14,6 +14,8 @@ Booleans = NDArray[np.bool_]
 EPSILON = float(np.finfo(float).eps)
 # Two errors closer than this share of their size differ by rounding alone.
 ROUNDING = 64 * EPSILON
+# An eigenvalue is numerically zero under d times this share of the largest, which allows for summing many examples.
+FLAT = 64 * EPSILON
 
 
 def first_minimum(values: Floats) -> Integers:

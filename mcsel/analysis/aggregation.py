@@ -14,7 +14,7 @@ from mcsel.arrays import Floats, first_minimum, nonfinite_to_inf
 from mcsel.simulation.costs import cells
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.oracles import oracle_for
-from mcsel.simulation.tasks import Site, opened
+from mcsel.simulation.site import Site, opened
 from mcsel.study import Study
 
 # Values of one variable that are held at once, and spans in one task.

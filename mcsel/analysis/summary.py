@@ -15,7 +15,7 @@ from mcsel.analysis.tally import Tally
 from mcsel.arrays import Floats
 from mcsel.cluster.settings import Cluster, Running
 from mcsel.simulation.costs import cells
-from mcsel.simulation.tasks import Site, opened
+from mcsel.simulation.site import Site, opened
 from mcsel.storage.datasets import save
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Plan

@@ -11,7 +11,7 @@ import xarray as xr
 
 import mcsel.analysis.claims  # noqa: F401 (registers the claims)
 from mcsel.analysis.claims.base import CLAIMS, Claim, Evidence, Finding, NotApplicable
-from mcsel.simulation.tasks import study_of
+from mcsel.simulation.site import study_of
 from mcsel.storage.folder import Folder, write_atomically
 from mcsel.training.status import Status
 

@@ -11,6 +11,8 @@ from typing import Any
 import numba
 from numba import types
 
+from mcsel import arrays
+
 Function = Callable[..., Any]
 
 VECTOR, MATRIX, CUBE, STACK = (types.Array(types.float64, rank, "C") for rank in (1, 2, 3, 4))
@@ -32,7 +34,8 @@ helper = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=
 
 @cache
 def _sources() -> bytes:
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))).digest()
+    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(arrays))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 def kernel(signature: Any, inlines: Sequence[Function] = (), *, nogil: bool = True) -> Callable[[Function], Function]:
@@ -53,3 +56,26 @@ def kernel(signature: Any, inlines: Sequence[Function] = (), *, nogil: bool = Tr
         return dispatcher
 
     return compile_function
+
+
+class Pointer(types.WrapperAddressProtocol):
+    """A kernel as an argument of another. numba would look up a plain one's address and type anew at every call."""
+
+    def __init__(self, compiled: Any) -> None:
+        (result,) = compiled.overloads.values()
+        self._compiled, self._numba_type_ = compiled, types.FunctionType(result.signature)
+        self._address = types.CompileResultWAP(result).__wrapper_address__()
+
+    def __wrapper_address__(self) -> int:
+        return self._address
+
+    def signature(self) -> Any:
+        return self._numba_type_.signature
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._compiled(*arguments)
+
+
+def pointer(signature: Any, inlines: Sequence[Function] = ()) -> Callable[[Function], Function]:
+    """Like `kernel`, for one that the engine calls. It must not raise."""
+    return lambda function: Pointer(kernel(signature, inlines)(function))

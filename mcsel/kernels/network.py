@@ -7,12 +7,12 @@ The last row of `x` is ones, so a unit's parameters are its coefficients on the 
 import mcsel.kernels.elementary  # noqa: F401 (registers the compiled tanh)
 from mcsel.arrays import Floats
 from mcsel.elementary import tanh
-from mcsel.kernels.compiling import BACKWARD, CURVATURE, FORWARD, JACOBIAN, kernel
+from mcsel.kernels.compiling import BACKWARD, CURVATURE, FORWARD, JACOBIAN, pointer
 from mcsel.kernels.lanes import WIDTH, load, spread, store, total
 from mcsel.kernels.products import add_dots, multiply
 
 
-@kernel(FORWARD)
+@pointer(FORWARD)
 def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
     width = len(x)
     for j in range(0, len(score), WIDTH):
@@ -33,7 +33,7 @@ def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
             store(score, j, load(score, j) + outgoing * active)
 
 
-@kernel(BACKWARD)
+@pointer(BACKWARD)
 def backward(theta: Floats, x: Floats, work: Floats, pull: Floats, gradient: Floats) -> None:
     inputs, scratch = len(x) - 1, len(work) - 1
     on_output_bias = spread(0.0)
@@ -62,7 +62,7 @@ def backward(theta: Floats, x: Floats, work: Floats, pull: Floats, gradient: Flo
     gradient[-1] += total(on_output_bias)
 
 
-@kernel(JACOBIAN)
+@pointer(JACOBIAN)
 def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
     width = len(x)
     for j in range(0, x.shape[1], WIDTH):
@@ -78,7 +78,7 @@ def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
             multiply(inner, x[k], rows[first + k])
 
 
-@kernel(CURVATURE)
+@pointer(CURVATURE)
 def curvature(theta: Floats, x: Floats, work: Floats, pull: Floats, hessian: Floats) -> None:
     width, inner, scaled = len(x), work[-1], work[-2]
     for unit in range(len(work) - 2):

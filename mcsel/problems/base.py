@@ -1,7 +1,7 @@
 """What every problem offers."""
 
 from abc import abstractmethod
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -28,6 +28,9 @@ class Demand(NamedTuple):
 
 
 class Problem(Part):
+    # Whether no finite machine contains the truth, however close rounding lets one seem.
+    beyond_machines: ClassVar[bool] = False
+
     @property
     @abstractmethod
     def width(self) -> int:

@@ -93,6 +93,8 @@ class Sine(SignalProblem):
     frequency: Annotated[Positive, Field(le=16)] = 1.0
     """Periods over [−1, 1]."""
 
+    beyond_machines = True
+
     def signal(self, x: Floats) -> Floats:
         return np.sin(np.pi * self.frequency * x[:, 0])
 
@@ -100,6 +102,8 @@ class Sine(SignalProblem):
 class _Broken(SignalProblem):
     at: Inside = 0.3
     """Where it breaks."""
+
+    beyond_machines = True
 
     @property
     def breaks(self) -> list[float]:

@@ -21,9 +21,9 @@ from mcsel.validation import validated
 class _CriterionEstimator(BaseEstimator):
     """Args:
         machine: "network", "linear" or "polynomial" (of one input).
-        sizes: a network's numbers of hidden units, by default 1, 2, 4 and 8; or the other machines' d.
+        sizes: a network's numbers of hidden units, by default 3, 6 and 12; or the other machines' d.
         criterion: a name such as "o_loo", "o", "bic" or "cv", a mapping as in a study file, or a `Criterion`.
-        epochs: the last finite checkpoint.
+        epochs: the last finite checkpoint; by default 6 for each row, from 400 to 3,000.
         checkpoints: about how many log-spaced epochs are candidates.
         rate: the step size on the scaled data; by default a stable one.
         random_state: seeds the start, and the order of rows in any split.
@@ -31,7 +31,8 @@ class _CriterionEstimator(BaseEstimator):
     Attributes:
         size_, d_, t_: the choice, as one of `sizes`, as a number of parameters, and its epoch (inf for the limit).
         estimated_error_: the criterion's estimate of the true error, or None if its score is not one.
-        trace_: a Dataset of every candidate's curves over (d, t), with the criterion's `score`.
+        trace_: a Dataset over (d, t): `theta`, `empirical_error`, `status`, the criterion's `score`, and the
+            curves that it is made from.
         rate_: the step size used.
         model_: the chosen machine with its scaling.
     """
@@ -42,7 +43,7 @@ class _CriterionEstimator(BaseEstimator):
         sizes: Sequence[int] | None = None,
         criterion: Any = "o_loo",
         *,
-        epochs: int = Options().epochs,
+        epochs: int | None = None,
         checkpoints: int = Options().checkpoints,
         rate: float | None = None,
         random_state: Any = None,

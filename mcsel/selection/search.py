@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 
 from mcsel.arrays import Floats
 from mcsel.criteria.base import Candidates, Criterion
-from mcsel.criteria.measurements import Folds, Split
 from mcsel.errors import InputError
 from mcsel.families import MOST_PARAMETERS, Family, Size
 from mcsel.losses import BernoulliKL, Loss, Square
@@ -26,17 +25,20 @@ from mcsel.variables import describe
 
 FEWEST_ROWS = 5
 MOST_VALUES = 10**8
-USUAL_HIDDEN = (1, 2, 4, 8)
+# Narrow networks trained long overfit in ways that leverage cannot see, so the widths start at 3, and the
+# epochs grow with the rows.
+USUAL_HIDDEN = (3, 6, 12)
+EPOCHS_PER_ROW, FEWEST_EPOCHS, MOST_EPOCHS = 6, 400, 3000
 # Default sizes stop here, since a checkpoint costs d³.
 USUAL_PARAMETERS = 400
-START_SCALE = 0.5
+START_SCALE = 0.35
 
 
 class Options(Settings):
     machine: Annotated[MachineKind, AnyCase] = "network"
     sizes: Grid[Size] | None = None
-    epochs: Annotated[Count, Field(le=10**9)] = 4000
-    checkpoints: Annotated[Count, Field(le=1000)] = 20
+    epochs: Annotated[Count, Field(le=10**9)] | None = None
+    checkpoints: Annotated[Count, Field(le=1000)] = 14
     rate: Positive | None = None
 
 
@@ -79,7 +81,9 @@ def search(
             own[: machine.d] = START_SCALE * machine.start_spread() * normal[: machine.d]
 
     # A network's limit costs more than all its descent, and is solved for only where a criterion needs it.
-    t = checkpoints(options.epochs, options.checkpoints)
+    t = checkpoints(
+        options.epochs or min(max(EPOCHS_PER_ROW * len(y), FEWEST_EPOCHS), MOST_EPOCHS), options.checkpoints
+    )
     with_limit = family.linear_score or not all(criterion.over_time for criterion in criteria)
     objectives = [Objective(machine, loss) for machine in machines]
     with threadpool_limits(1, "blas"), np.errstate(all="ignore"):
@@ -137,7 +141,7 @@ def _check(x: Floats, y: Floats, loss: Loss, criteria: Sequence[Criterion]) -> N
 
 def _usual_sizes(kind: MachineKind, rows: int, inputs: int) -> list[int]:
     if kind == "network":
-        return [hidden for hidden in USUAL_HIDDEN if hidden == 1 or (inputs + 2) * hidden < USUAL_PARAMETERS]
+        return [hidden for hidden in USUAL_HIDDEN if (inputs + 2) * hidden < USUAL_PARAMETERS] or [1]
     if kind == "polynomial":
         return list(range(1, min(11, rows - 1) + 1))
     return np.unique(np.linspace(1, inputs + 1, min(inputs + 1, 32)).round()).astype(int).tolist()
@@ -170,8 +174,8 @@ def _train(
 ) -> tuple[Descent, Measured]:
     measurements = list(dict.fromkeys(criterion.measurement for criterion in criteria))
     for _ in range(8 if retry else 1):
-        if all(isinstance(own, Folds | Split) for own in measurements):
-            # Holding out needs no curvature.
+        if all(measurements):
+            # Criteria with curves of their own need no C, whose Hessians cost more than the descent.
             curves = learner.fit(x, y, start, theta_only=True)
             error = curves["empirical_error"] = learner.error(x, y, curves["theta"])
             curves["status"] = np.where(rose_above(error, error[..., 0]), Status.DIVERGED, Status.OK).astype(np.int8)

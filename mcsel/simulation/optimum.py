@@ -11,7 +11,6 @@ from mcsel.machines import Machine
 from mcsel.storage.plan import Optimum, as_good
 from mcsel.training.complexity import spectrum
 from mcsel.training.descent import train
-from mcsel.training.newton import minimise
 from mcsel.training.objective import Objective
 from mcsel.training.status import Status
 
@@ -58,7 +57,7 @@ def _search(
             return _describe(objective, population, hint, attained=True, unique=True)
     scales = np.geomspace(0.5, 4, RANDOM_STARTS)[:, None]
     starts = np.vstack([*hints, scales * machine.start_spread() * rng.standard_normal((RANDOM_STARTS, machine.d))])
-    theta, found = minimise(objective, population, starts, iterations=300)
+    theta, found = objective.minimise(population, starts, iterations=300)
     error = objective.error(population, theta)
     best = np.flatnonzero(as_good(error, error.min()) & found)
     if not len(best):
@@ -74,7 +73,7 @@ def _search(
 
 def _stand_in(objective: Objective, population: Points, starts: Floats, rate: float) -> Floats:
     """Where the weights run off to infinity: the best point on the way at which the study's rate is safely stable."""
-    path = np.vstack([minimise(objective, population, starts, iterations)[0] for iterations in (4, 8, 12, 16, 24, 48)])
+    path = np.vstack([objective.minimise(population, starts, iterations)[0] for iterations in (4, 8, 12, 16, 24, 48)])
     moments = objective.moments(population, path)
     excess = np.maximum(rate * spectrum(moments.hessian)[0][:, -1], 1)
     return path[np.lexsort((moments.error, excess))[0]]

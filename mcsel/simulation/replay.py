@@ -12,7 +12,7 @@ from mcsel.errors import InputError
 from mcsel.simulation.costs import require_disk
 from mcsel.simulation.laboratory import SAMPLE_VALUES, Laboratory
 from mcsel.simulation.planning import check_draws
-from mcsel.simulation.tasks import study_of
+from mcsel.simulation.site import study_of
 from mcsel.storage.datasets import COMPRESSORS, consolidating, provenance
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Plan

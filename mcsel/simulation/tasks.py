@@ -5,49 +5,19 @@ import sys
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from mcsel.cluster.settings import Cluster
-from mcsel.cluster.workers import workers
-from mcsel.errors import InputError
 from mcsel.simulation.costs import BLOCK_SECONDS, seconds_per_replicate
 from mcsel.simulation.laboratory import Laboratory
+from mcsel.simulation.site import Site, opened, study_of
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
-from mcsel.storage.plan import Block, Plan
-from mcsel.storage.trace import TraceStore
-from mcsel.study import Study
-from mcsel.validation import validated
+from mcsel.storage.plan import Block
 
 log = logging.getLogger(__name__)
-
-
-class Site(NamedTuple):
-    """All that a task is sent. Workers read the rest from the folder, once."""
-
-    path: Path
-    digest: str
-
-    @classmethod
-    def of(cls, folder: Folder) -> "Site":
-        return cls(folder.path.absolute(), folder.plan_digest())
-
-
-def study_of(folder: Folder, plan: Plan) -> Study:
-    return validated(Study, plan.study, str(folder.plan), folder=folder.path)
-
-
-@lru_cache(maxsize=2)
-def opened(site: Site) -> tuple[Study, TraceStore]:
-    folder = Folder(site.path)
-    if folder.plan_digest() != site.digest:
-        raise InputError(f"{folder.plan} changed while the study was running")
-    plan = folder.read_plan()
-    return study_of(folder, plan), TraceStore(folder, plan)
 
 
 @lru_cache(maxsize=2)
@@ -77,6 +47,8 @@ def simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
     pending = [block for block in plan.blocks() if ledger.sound_replicates(block) < len(block.replicates)]
     log.info("%d block(s) of up to %d replicates to compute", len(pending), plan.block)
     if pending:
+        from mcsel.cluster.workers import workers
+
         cost = {n: seconds_per_replicate(study, n) for n in study.n}
         weight = {n: max(1, round(1e6 * seconds)) for n, seconds in cost.items()}
         total = sum(weight[block.n] * len(block.replicates) for block in pending)

@@ -9,7 +9,6 @@ from mcsel.blocks import Points
 from mcsel.training.closed_form import train_quadratic
 from mcsel.training.complexity import complexity, diagnose, response, spectrum
 from mcsel.training.curves import Curves
-from mcsel.training.newton import minimise
 from mcsel.training.objective import Objective
 from mcsel.training.status import Status
 
@@ -31,7 +30,7 @@ def _iterate(objective: Objective, sample: Points, start: Floats, rate: float, t
     curves = _measure(objective, sample, theta, rate, t[: theta.shape[1]], start_error)
     if np.isfinite(t[-1]):
         return curves
-    limit, found = minimise(objective, sample, _last_sound(start, curves))
+    limit, found = objective.minimise(sample, _last_sound(start, curves))
     end = _measure(objective, sample, limit[:, None], rate, t[-1:], start_error)
     end.status[~found] = np.maximum(end.status[~found], Status.NO_LIMIT)
     return _join([curves, end])

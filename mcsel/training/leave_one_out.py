@@ -5,7 +5,7 @@ import numpy as np
 from mcsel.arrays import Floats
 from mcsel.blocks import Points
 from mcsel.training.closed_form import ill_conditioned, whiten
-from mcsel.training.complexity import response, spectrum
+from mcsel.training.complexity import overshoots, response, spectrum
 from mcsel.training.descent import checkpoint_groups
 from mcsel.training.objective import Objective
 
@@ -18,13 +18,21 @@ def leave_one_out(objective: Objective, sample: Points, theta: Floats, rate: flo
     errors = []
     for own in checkpoint_groups(theta):
         curvature, axes = spectrum(objective.moments(sample, theta[:, own], gauss_newton=True).hessian)
-        errors.append(objective.left_out_error(sample, theta[:, own], axes.mT, response(curvature, rate, t[own])))
+        errors.append(_left_out(objective, sample, theta[:, own], curvature, axes, rate, t[own]))
     return np.concatenate(errors, axis=1)
+
+
+def _left_out(
+    objective: Objective, sample: Points, theta: Floats, curvature: Floats, axes: Floats, rate: float, t: Floats
+) -> Floats:
+    error = objective.left_out_error(sample, theta, axes.mT, response(curvature, rate, t))
+    # Where descent overshoots, leverages can be negative, and would make the error look small.
+    return np.where(overshoots(curvature, rate, t), np.inf, error)
 
 
 def _of_quadratic(objective: Objective, sample: Points, theta: Floats, rate: float, t: Floats) -> Floats:
     curvature, axes = spectrum(objective.moments(sample, np.zeros_like(theta[:, :1])).hessian)
-    error = objective.left_out_error(sample, theta, axes.mT, response(np.maximum(curvature, 0), rate, t))
+    error = _left_out(objective, sample, theta, np.maximum(curvature, 0), axes, rate, t)
     for r in ill_conditioned(curvature[:, 0]) if np.isinf(t[-1]) else ():
         own = sample.take(slice(r, r + 1))
         white = whiten(objective, own)

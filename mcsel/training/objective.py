@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcsel.arrays import Floats, Integers, nonfinite_to_inf
+from mcsel.arrays import Booleans, Floats, Integers, nonfinite_to_inf
 from mcsel.blocks import Points
 from mcsel.kernels import engine
 from mcsel.kernels.losses import LossKernels, loss_kernels
@@ -66,6 +66,14 @@ class Objective:
         machine, (loss, setting) = self.machine.kernels, self._reading
         parts = machine.forward, machine.backward, loss.pull
         return engine.descend(*parts, *self._over(points), setting, _dense(start), rate, epochs.astype(np.int64))
+
+    def minimise(self, points: Points, start: Floats, iterations: int = 200) -> tuple[Floats, Booleans]:
+        """Where Newton's method ends from each start (replicate, d), and whether that is a minimiser."""
+        from mcsel.kernels.newton import minimise
+
+        machine, (loss, setting) = self.machine.kernels, self._reading
+        parts = machine.forward, machine.jacobian, machine.curvature, loss.terms
+        return minimise(*parts, *self._over(points), setting, _dense(start), iterations)
 
     def left_out_error(self, points: Points, theta: Floats, axes: Floats, response: Floats) -> Floats:
         from mcsel.kernels.leverage import left_out_errors

@@ -85,9 +85,18 @@ class Evidence:
         """Whether some size of the study is as good as any function."""
         return bool(self.well_specified())
 
+    @property
+    def truth_is_larger(self) -> bool:
+        """Whether it is known that no size of the study is d*."""
+        return self.plan.floor is not None and not self.has_true_size
+
     def well_specified(self) -> list[int]:
         floor, pairs = self.plan.floor, zip(self.plan.d, self.plan.optima, strict=True)
-        return [] if floor is None else [d for d, own in pairs if as_good(own.error, floor)]
+        return (
+            []
+            if floor is None or self.study.problem.beyond_machines
+            else [d for d, own in pairs if as_good(own.error, floor)]
+        )
 
     def tallies(self, name: str, **selection: Any) -> list[Tally]:
         """For each n, a statistic's batches, with whatever is not selected away flattened into one axis."""

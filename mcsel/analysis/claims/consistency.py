@@ -104,7 +104,7 @@ def c_consistency(evidence: Evidence) -> Iterator[Finding]:
     d, d_star = evidence.study.d, evidence.plan.d_star
     for label in evidence.labels("c"):
         trend = excess_trend(evidence, label)
-        if evidence.study.machine.grow and not evidence.has_true_size:
+        if evidence.truth_is_larger:
             finding = _tends_to_zero(evidence, trend, if_so="holds", if_not="fails")
             yield _concluded(evidence, finding, trend, Chart("excess error", {trend.name: trend.band}), t=np.inf)
             continue
@@ -172,6 +172,8 @@ def o_overfits(evidence: Evidence) -> Iterator[Finding]:
     """However large n is, Criterion O keeps a chance of choosing a size above d* (Shibata's result)."""
     evidence.require_smooth()
     label, d, d_star = evidence.labels("o_limit")[0], evidence.study.d, evidence.plan.d_star
+    if evidence.study.problem.beyond_machines:
+        raise NotApplicable("It assumes a finite true size, and this target has none.")
     if d_star == d[-1]:
         raise NotApplicable(f"It assumes useless sizes above d*, and here d* = {d_star} is the largest.")
     if broken := evidence.broken():

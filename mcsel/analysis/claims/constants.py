@@ -27,6 +27,12 @@ def stopping_gain(span: Span) -> Floats:
     return span["true_error"][..., -1:] - span["true_error"]
 
 
+@statistic("capped gain from stopping early", GRID, needs="complexity")
+def capped_stopping_gain(span: Span) -> Floats:
+    """The same, but at most the smallest machine's least error: a lower bound that one wild limit cannot make noisy."""
+    return np.minimum(span["true_error"][..., -1:] - span["true_error"], abs(span.store.plan.optima[0].error) or np.inf)
+
+
 @claim(by_delta=True)
 def finite_stopping(evidence: Evidence) -> Iterator[Finding]:
     """Stopping at some finite epoch generalises better than training to the end."""
@@ -37,12 +43,16 @@ def finite_stopping(evidence: Evidence) -> Iterator[Finding]:
 
 @np.errstate(invalid="ignore")
 def _finite_stopping(evidence: Evidence, summary: xr.Dataset) -> Finding:
-    gain, error = (summary[name].values[..., :-1] for name in ("stopping_gain", "stopping_gain_se"))
-    usable = np.isfinite(gain) & np.isfinite(error)
-    band = mean_band(
-        np.where(usable, gain, -np.inf), np.where(usable, error, 0), evidence.replicates, max(1, usable.sum())
-    )
-    flat = Band(*(values.reshape(len(gain), -1) for values in band))
+    def band_of(name: str) -> Band:
+        mean, error = summary[name].values[..., :-1], summary[f"{name}_se"].values[..., :-1]
+        usable = np.isfinite(mean) & np.isfinite(error)
+        return mean_band(
+            np.where(usable, mean, -np.inf), np.where(usable, error, 0), evidence.replicates, max(1, usable.sum())
+        )
+
+    band, capped = band_of("stopping_gain"), band_of("capped_stopping_gain")
+    gain, usable = band.estimate, np.isfinite(band.estimate)
+    flat = Band(*(values.reshape(len(gain), -1) for values in capped))
     best = flat.lower.argmax(1)
     shown = Band(*(values[np.arange(len(best)), best] for values in flat))
     chart = Chart("gain over t = inf", {"surest finite epoch": shown})
@@ -56,8 +66,9 @@ def _finite_stopping(evidence: Evidence, summary: xr.Dataset) -> Finding:
         free = " That is the start itself, which a local start wins for free by knowing θ*."
         reason = (
             f"At n = {evidence.study.n[row]:,} and d = {evidence.plan.d[size]}, stopping at t = {evidence.study.t[epoch]:g} "
-            f"gains {with_limits(values[row] for values in shown)} over t = inf, "
-            f"{shown.estimate[row] / excess[row, size, 0]:.0%} of the error above E(θ*) there."
+            f"gains {'at least ' * bool(gain[row, size, epoch] != shown.estimate[row])}"
+            f"{with_limits(values[row] for values in shown)} over t = inf, "
+            f"{gain[row, size, epoch] / excess[row, size, 0]:.0%} of the error above E(θ*) there."
         )
         return Finding("holds", reason + (free if epoch == 0 and evidence.study.local_start else ""), chart=chart)
     if (band.upper <= negligible)[usable].all():

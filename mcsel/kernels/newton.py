@@ -1,0 +1,103 @@
+"""The local minimiser that descent is heading for, by a damped Newton method."""
+
+import numpy as np
+from numba import types
+from numba.types import FunctionType
+
+from mcsel.arrays import FLAT, ROUNDING, Booleans, Floats
+from mcsel.kernels.compiling import CURVATURE, FORWARD, JACOBIAN, MATRIX, TERMS, Function, helper, kernel
+from mcsel.kernels.engine import POINTS, moments
+
+# Convergence is quadratic, so after a step this small θ is right to rounding.
+LAST_STEP = 1e-7
+# No step moves θ by more than this share of its length, which keeps the search in its own basin.
+LONGEST_STEP = 0.25
+FIRST_DAMPING = 1e-4
+
+
+@helper
+def _length(vector: Floats) -> float:
+    total = 0.0
+    for value in vector:
+        total += value * value
+    return np.sqrt(total)
+
+
+@helper
+def _step(curvature: Floats, slope: Floats, reach: float, damping: float, step: Floats) -> bool:
+    """Fill `step`, on the Hessian's eigenvectors, and say whether it is the last.
+
+    Dividing by |λ| + damping makes each step go downhill, also beside a saddle.
+    """
+    d, largest = len(slope), max(abs(curvature[0]), abs(curvature[-1]))
+    flat, level = FLAT * d * largest, True
+    for i in range(d):
+        step[i] = slope[i] / abs(curvature[i]) if abs(curvature[i]) > flat else 0.0
+        level &= abs(curvature[i]) > flat or abs(slope[i]) <= 1e-12 * largest * reach
+    stationary = level and _length(step) <= LAST_STEP * reach
+    if stationary and curvature[0] >= -flat:
+        return True
+    for i in range(d):
+        step[i] = slope[i] / (abs(curvature[i]) + damping * largest)
+    if stationary:
+        step[0] = FIRST_DAMPING / damping * LONGEST_STEP * reach
+    shortening = min(1.0, LONGEST_STEP * reach / _length(step))
+    for i in range(d):
+        step[i] *= shortening
+    return False
+
+
+@kernel(
+    types.Tuple((MATRIX, types.boolean[::1]))(
+        *map(FunctionType, (FORWARD, JACOBIAN, CURVATURE, TERMS)), *POINTS, MATRIX, types.int64
+    )
+)
+def minimise(
+    forward: Function,
+    jacobian: Function,
+    curvature_of: Function,
+    terms: Function,
+    x: Floats,
+    y: Floats,
+    weight: Floats,
+    scratch: int,
+    setting: float,
+    start: Floats,
+    iterations: int,
+) -> tuple[Floats, Booleans]:
+    """θ at the end of each replicate's search, and whether that is a minimiser."""
+    replicates, d = start.shape
+    theta, found = start.copy(), np.zeros(replicates, np.bool_)
+    trial, slope, step = np.empty((1, 1, d)), np.empty(d), np.zeros(d)
+    for r in range(replicates):
+        own_x, own_y, own_weight = x[r % len(x) :][:1], y[r % len(y) :][:1], weight[r % len(weight) :][:1]
+        error, damping = np.inf, 3 * FIRST_DAMPING
+        curvature, axes = np.zeros(d), np.zeros((d, d)).T
+        for iteration in range(iterations + 1):
+            if iteration:
+                found[r] = _step(curvature, slope, 1 + _length(theta[r]), damping, step)
+            for k in range(d):
+                trial[0, 0, k] = theta[r, k]
+                for i in range(d if iteration else 0):
+                    trial[0, 0, k] -= axes[k, i] * step[i]
+            errors, gradient, hessian, _ = moments(
+                forward, jacobian, curvature_of, terms, own_x, own_y, own_weight, scratch, setting, trial, False, False
+            )
+            if not (
+                np.isfinite(_length(hessian.ravel())) and (found[r] or errors[0, 0] <= error + ROUNDING * abs(error))
+            ):
+                damping *= 4
+                if found[r] or not iteration or damping > 1e16:
+                    break
+                continue
+            for k in range(d):
+                theta[r, k] = trial[0, 0, k]
+            if found[r]:
+                break
+            error, damping = errors[0, 0], max(damping / 3, 1e-16)
+            curvature, axes = np.linalg.eigh(hessian[0, 0])
+            for i in range(d):
+                slope[i] = 0.0
+                for k in range(d):
+                    slope[i] += axes[k, i] * gradient[0, 0, k]
+    return theta, found
