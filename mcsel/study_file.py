@@ -1,5 +1,6 @@
 """Reading a study, or any other YAML that users write."""
 
+import re
 import warnings
 from itertools import pairwise
 from pathlib import Path
@@ -14,6 +15,7 @@ from mcsel.validation import Place, validated
 MOST_BYTES = 2**18
 MOST_DEPTH = 16
 MOST_VALUES = 50_000
+COUNTS = {"replicates", "epochs", "n", "keep_theta", "points"}
 
 
 def load_yaml(kind: Any, path: Path) -> Any:
@@ -57,6 +59,7 @@ def _check_structure(path: Path, source: bytes) -> None:
         elif isinstance(event, events.AliasEvent):
             values += expands_to.get(event.anchor, 0)
         elif isinstance(event, events.ScalarEvent) and open_collections:
+            _check_point(path, open_collections[-1][2], event)
             open_collections[-1][2].append(event)
         values += 1
         if len(open_collections) > MOST_DEPTH or values > MOST_VALUES:
@@ -64,6 +67,14 @@ def _check_structure(path: Path, source: bytes) -> None:
                 f"{path}, line {event.start_mark.line + 1}: "
                 f"passes the limit of {MOST_DEPTH} levels of nesting or {MOST_VALUES:,} values"
             )
+
+
+def _check_point(path: Path, earlier: list[Any], scalar: Any) -> None:
+    """To YAML, a count written as 2.000 is 2."""
+    if earlier and earlier[-1].value.lower() in COUNTS and re.fullmatch(r"\d{1,3}\.\d{3}", scalar.value):
+        raise InputError(
+            f"{path}, line {scalar.start_mark.line + 1}: is '{scalar.value}' a decimal or thousands? Write it with no mark"
+        )
 
 
 def _check_commas(path: Path, scalars: list[Any]) -> None:

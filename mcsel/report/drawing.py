@@ -29,6 +29,9 @@ def draw_figures(folder: Folder, cores: int) -> None:
         if verdict["figure"]
     ]
     folder.figures.mkdir(exist_ok=True)
+    if cores == 1:
+        list(map(_save, drawings))
+        return
     # Forking saves each process a second of imports, and is safe only on Linux.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
     with ProcessPoolExecutor(min(cores, 4), context) as pool:

@@ -40,13 +40,30 @@ def simulate_blocks(site: Site, blocks: list[Block]) -> list[Block]:
     return blocks
 
 
-def simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
-    plan = folder.read_plan()
-    study, ledger = study_of(folder, plan), Ledger(folder, plan)
+def pending_blocks(folder: Folder) -> list[Block]:
+    """Every block is checked against its record, so that a damaged one is computed again."""
+    ledger = Ledger(folder, folder.read_plan())
     ledger.sweep()
-    pending = [block for block in plan.blocks() if ledger.sound_replicates(block) < len(block.replicates)]
+    return [block for block in ledger.plan.blocks() if ledger.sound_replicates(block) < len(block.replicates)]
+
+
+def mark_finished(folder: Folder) -> None:
+    plan = folder.read_plan()
+    extent = {
+        "finished_n": sorted(plan.n_order),
+        "finished_replicates": plan.replicates,
+        "finished_variables": plan.variables,
+    }
+    folder.write_plan(plan.model_copy(update=extent))
+
+
+def simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
+    plan, pending = folder.read_plan(), pending_blocks(folder)
+    study = study_of(folder, plan)
     log.info("%d block(s) of up to %d replicates to compute", len(pending), plan.block)
     if pending:
+        if plan.is_finished:  # Some of it was damaged.
+            folder.write_plan(plan.model_copy(update={"finished_variables": []}))
         from mcsel.cluster.workers import workers
 
         cost = {n: seconds_per_replicate(study, n) for n in study.n}
@@ -56,8 +73,7 @@ def simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
             for _, done in pool.map(simulate_blocks, Site.of(folder), _grouped(pending, cost)):
                 bar.update(sum(weight[block.n] * len(block.replicates) for block in done))
                 log.info("wrote %s", ", ".join(map(str, done)))
-    finished = {"finished_n": study.n, "finished_replicates": study.replicates, "finished_variables": plan.variables}
-    folder.write_plan(plan.model_copy(update=finished))
+    mark_finished(folder)
 
 
 def _grouped(blocks: list[Block], cost: dict[int, float]) -> Iterator[list[Block]]:

@@ -1,0 +1,144 @@
+"""Real Slurm, real namespaces and a real scheduler, all made here."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+
+import dask
+import pytest
+from conftest import ROOT, assert_identical, mcsel_command, needs, simulate_here, write_study
+from distributed import LocalCluster
+from processes import SLOW, can_unshare, holding, records, running, wait_for
+from ruamel.yaml import YAML
+
+import mcsel
+from mcsel.cluster.settings import Local
+from mcsel.cluster.workers import DASK_SETTINGS, workers
+from mcsel.storage.folder import Folder
+
+with_slurm = needs(
+    can_unshare() and all(map(shutil.which, ("slurmctld", "slurmd", "sbatch", "munged", "ip", "ss"))),
+    "root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2",
+)
+HEAD, NODE = "10.199.0.1", "10.199.0.2"
+
+
+class Site:
+    """Slurm and the driver in one network namespace, and the workers in a second, joined by a link."""
+
+    def __init__(self, head, node):
+        self.head, self.node = ([shutil.which("nsenter"), f"--net=/proc/{own.pid}/ns/net"] for own in (head, node))
+        self.env = os.environ | {"SLURM_CONF": head.line.strip()}
+        self.call(self.head, f"ip link add link0 type veth peer name link0 netns {node.pid}")
+        for inside, address in ((self.head, HEAD), (self.node, NODE)):
+            self.call(inside, f"ip address add {address}/30 dev link0 && ip link set link0 up && ip link set lo up")
+
+    def call(self, inside, command):
+        return subprocess.run(
+            [*inside, "sh", "-c", command], env=self.env, check=True, capture_output=True, text=True
+        ).stdout
+
+    def jobs(self):
+        return self.call(self.head, "squeue --noheader --format=%i --states=PENDING,RUNNING").split()
+
+    def run(self, place, **settings):
+        options = {"interface": "link0", "python": " ".join([*self.node, sys.executable])} | settings.pop("options", {})
+        YAML().dump({"kind": "slurm", "jobs": 2, "options": options} | settings, place / "slurm.yaml")
+        return running(place, "study.yaml", "--cluster", "slurm.yaml", prefix=self.head, env=self.env)
+
+
+@pytest.fixture(scope="module")
+def site():
+    with holding(ROOT / "scripts/with-slurm") as head, holding("unshare", "--net") as node:
+        yield Site(head, node)
+
+
+@with_slurm
+def test_slurm_workers_in_another_namespace_give_the_local_trace_over_tls(site, tmp_path):
+    path, folder = (
+        write_study(tmp_path / "study.yaml", **SLOW | {"replicates": 160}),
+        Folder(tmp_path / "results/study"),
+    )
+    with site.run(tmp_path) as run:
+        wait_for(lambda: records(folder) or run.poll() is not None)
+        first_jobs = site.jobs()
+        assert len(first_jobs) == 2, run.log.read_text()
+        assert all(path.stat().st_mode & 0o077 == 0 for path in (folder.keys, *folder.keys.iterdir()))
+        exposed = [
+            address
+            for inside in (site.head, site.node)
+            for address in re.findall(r"(\S+:\d+) ", site.call(inside, "ss -ltnH"))
+            if not address.startswith("127.")
+        ]
+        assert {address.partition(":")[0] for address in exposed} == {HEAD, NODE}
+        (tmp_path / "stranger.py").write_text(STRANGER)
+        answers = site.call(site.node, f"{sys.executable} {tmp_path}/stranger.py {' '.join(exposed)}").split()
+        assert answers == ["refused"] * len(exposed)
+        # As at their time limit.
+        site.call(site.head, f"scancel {' '.join(first_jobs)}")
+        assert run.wait() == 0, run.log.read_text()
+    assert "in the slurm queue" in run.log.read_text() and "submitting another" in run.log.read_text()
+    assert not site.jobs() and not folder.keys.exists()
+    simulate_here(path, Folder(tmp_path / "local"))
+    assert_identical(mcsel.open_trace(folder.path), mcsel.open_trace(tmp_path / "local"))
+
+
+# A client that trusts any server but has no keys. Only a TLS alert or a hang-up counts as refused.
+STRANGER = """
+import socket, ssl, sys
+context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+for address in sys.argv[1:]:
+    host, port = address.split(":")
+    try:
+        with context.wrap_socket(socket.create_connection((host, int(port)), 10)) as connection:
+            print("answered" if connection.recv(1) else "refused")
+    except (ssl.SSLError, ConnectionResetError) as error:
+        print("plain" if "WRONG_VERSION" in str(error) else "refused")
+"""
+
+
+@with_slurm
+def test_queued_jobs_are_cancelled_when_the_run_is_stopped(site, tmp_path):
+    write_study(tmp_path / "study.yaml")
+    with site.run(tmp_path, options={"job_extra_directives": ["--hold"]}) as run:
+        wait_for(lambda: len(site.jobs()) == 2)
+        run.send_signal(signal.SIGTERM)
+        assert run.wait() != 0
+        wait_for(lambda: not site.jobs(), 20)
+
+
+@with_slurm
+def test_a_job_that_cannot_start_its_worker_shows_its_log(site, tmp_path):
+    write_study(tmp_path / "study.yaml")
+    with site.run(tmp_path, patience=2, options={"python": "/no/such/python"}) as run:
+        assert run.wait() != 0
+    assert "did not connect" in run.log.read_text() and "/no/such/python" in run.log.read_text()
+
+
+def test_a_running_scheduler_is_used_and_left_running(tmp_path):
+    path = write_study(tmp_path / "study.yaml")
+    private = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+    with dask.config.set(DASK_SETTINGS), LocalCluster(n_workers=1, threads_per_worker=2, **private) as cluster:
+        mcsel_command("run", path, "--cluster", cluster.scheduler_address, cwd=tmp_path)
+        assert len(cluster.scheduler.workers) == 1
+        assert cluster.scheduler_address in (tmp_path / "results/study/logs/summarise.log").read_text()
+    simulate_here(path, Folder(tmp_path / "local"))
+    assert_identical(mcsel.open_trace(tmp_path / "results/study"), mcsel.open_trace(tmp_path / "local"))
+
+
+def test_unfit_workers_are_named_before_any_work(tmp_path, monkeypatch):
+    folder = Folder(tmp_path / "study")
+    simulate_here(write_study(tmp_path / "study.yaml"), folder)
+    with workers(Local(), 1, folder) as pool:
+        assert list(pool.map(pow, 2, [5])) == [(0, 32)]
+        unseeing = type(pool)(pool.client, folder, lambda: None)
+        monkeypatch.setattr("mcsel.cluster.fitness.code_digest", lambda: "another")
+        with pytest.raises(mcsel.InputError, match="runs another version of mcsel"):
+            next(type(pool)(pool.client, folder, lambda: None).map(pow, 2, [5]))
+        folder.plan.unlink()
+        with pytest.raises(mcsel.InputError, match="does not see the results folder"):
+            next(unseeing.map(pow, 2, [5]))

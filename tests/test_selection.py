@@ -1,0 +1,115 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_moons
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import mcsel
+from mcsel.cli import main
+
+
+@parametrize_with_checks([mcsel.CriterionRegressor(), mcsel.CriterionClassifier()])
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
+def test_scikit_learns_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.fixture
+def curve(rng):
+    x = rng.uniform(0, 1000, (200, 2))
+    return x, 50 * np.sin(x[:, 0] / 200) + 5 * rng.normal(size=200)
+
+
+@pytest.mark.parametrize(
+    "criterion", ["o_loo", "o", "cv", "holdout", {"kind": "holdout", "test": 0.2}, "bic", "c"], ids=str
+)
+def test_a_network_learns_a_curve_in_its_own_units(criterion, curve):
+    x, y = curve
+    fitted = mcsel.CriterionRegressor(criterion=criterion, sizes=[2, 4], epochs=3000, random_state=0).fit(x, y)
+    assert np.mean((fitted.predict(x) - 50 * np.sin(x[:, 0] / 200)) ** 2) < 25
+    assert fitted.trace_.score.sel(d=fitted.d_, t=fitted.t_) == fitted.trace_.score.min()
+
+
+def test_a_linear_machine_at_its_limit_is_least_squares(curve):
+    x, y = curve
+    fitted = mcsel.CriterionRegressor("linear", [3], "aic").fit(x, y)
+    np.testing.assert_allclose(fitted.predict(x), LinearRegression().fit(x, y).predict(x), atol=1e-9)
+    left_out = np.mean((cross_val_predict(LinearRegression(), x, y, cv=LeaveOneOut()) - y) ** 2)
+    assert mcsel.CriterionRegressor("linear").fit(x, y).trace_.loo_error.sel(d=3, t=np.inf) == pytest.approx(left_out)
+
+
+def test_the_classifier_takes_any_labels_and_gives_probabilities():
+    x, y = make_moons(300, noise=0.2, random_state=0)
+    frame, labels = pd.DataFrame(x, columns=["a", "b"]), np.array(["yes", "no"])[y]
+    assert mcsel.CriterionClassifier(random_state=0).fit(frame, labels).score(frame, labels) > 0.93
+    ours = mcsel.CriterionClassifier("linear", [3], "aic").fit(frame, labels)
+    theirs = LogisticRegression(C=1e12, tol=1e-10).fit(frame, labels)
+    np.testing.assert_allclose(ours.predict_proba(frame), theirs.predict_proba(frame), atol=1e-6)
+
+
+def test_pipelines_grid_searches_and_pickles(curve):
+    pipeline = make_pipeline(StandardScaler(), mcsel.CriterionRegressor(random_state=0))
+    found = GridSearchCV(pipeline, {"criterionregressor__machine": ["linear", "network"]}, cv=2).fit(*curve)
+    assert found.best_params_ == {"criterionregressor__machine": "network"}
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(found)).predict(curve[0]), found.predict(curve[0]))
+
+
+@pytest.fixture
+def table(tmp_path, curve):
+    x, y = curve
+    frame = pd.DataFrame({"id": range(200), "a": x[:, 0], "b": x[:, 1], "y": y, "sign": np.where(y > 0, "=Up", "down")})
+    frame.loc[3, "a"] = np.nan
+    frame.to_csv(tmp_path / "table.csv", index=False)
+    return tmp_path / "table.csv"
+
+
+def command(capsys, *arguments):
+    with pytest.raises(SystemExit) as ending:
+        main(list(map(str, arguments)))
+    return ending.value.code or capsys.readouterr().out
+
+
+def test_select_writes_a_figure_a_model_and_predictions(table, tmp_path, capsys, curve):
+    files = [
+        "--figure",
+        tmp_path / "f.png",
+        "--model",
+        tmp_path / "m.json",
+        "--predict",
+        table,
+        "--output",
+        tmp_path / "p.csv",
+    ]
+    output = command(capsys, "select", table, "--target", "Y", "--features", "a,b", "--json", *files)
+    result = json.loads(output)
+    assert (result["criterion"], result["rows_used"], result["rows_left_out"]) == ("o_loo", 199, 1)
+    assert 15 < result["estimated_error"] < 60 and "bic" in result["other_criteria"]
+    assert output == command(capsys, "select", table, "--target", "y", "--features", "a,b", "--json")
+    predicted = pd.read_csv(tmp_path / "p.csv").predicted_y
+    assert predicted.isna().tolist() == [row == 3 for row in range(200)]
+    np.testing.assert_allclose(predicted[4:], mcsel.load_model(tmp_path / "m.json").predict(curve[0][4:]))
+    assert (tmp_path / "f.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_select_classifies_and_keeps_labels_as_text(table, tmp_path, capsys):
+    output = command(capsys, "select", table, "--target", "sign", "--machine", "linear", "--model", tmp_path / "m.json")
+    assert "Column 'id' left out: row labels" in output and "log loss" in output
+    assert {line.split(",")[1] for line in command(capsys, "predict", tmp_path / "m.json", table).split()[1:]} == {
+        "'=Up",
+        "down",
+        "",
+    }
+
+
+def test_select_refuses_before_work(table, capsys):
+    assert "would be overwritten" in command(capsys, "select", table, "--target", "y", "--model", table)
+    assert "only two can be told apart" in command(capsys, "select", table, "--target", "y", "--task", "classification")
+    assert "Did you mean 'o_loo'" in command(capsys, "select", table, "--target", "y", "--criterion", "oloo")
+    assert "is not a model" in command(capsys, "predict", table, table)
