@@ -1,6 +1,7 @@
 """What the Snakefile calls. It is imported on every run, so it stays clear of the numerical stack."""
 
 import os
+import re
 import signal
 from collections import Counter
 from contextlib import suppress
@@ -47,12 +48,7 @@ def named_studies(config: Config) -> dict[str, Path]:
     name, count = Counter(path.stem for path in config.studies).most_common(1)[0]
     if count > 1:
         raise InputError(f"studies: {count} files are named {name}, and would share one results folder")
-    for path in config.studies:
-        if path.stem.startswith(".") or path.stem == "index.html" or set(path.stem) & set("{}\n\\"):
-            raise InputError(
-                f"{path}: a study's name cannot start with a dot, or hold braces or backslashes; rename it"
-            )
-    return {path.stem: path for path in config.studies}
+    return {Folder.of_study(config.results, path).path.name: path for path in config.studies}
 
 
 class Run:
@@ -61,8 +57,8 @@ class Run:
     def __init__(self, config: dict[str, Any]) -> None:
         self.config: Config = validated(Config, config, "configuration")
         self.results, self.files = self.config.results, named_studies(self.config)
-        if set(str(self.results)) & set("{}"):
-            raise InputError(f"results: Snakemake cannot write to {self.results}, as it has braces")
+        if re.search(r"[{}]|<\w+>", str(self.results)):
+            raise InputError(f"results: Snakemake cannot write to {self.results}, as it has brackets")
         self.names, self.pattern = list(self.files), self.results / "{study}"
         self._locks: list[FileLock] = []
         current = {name: admit(path, self.folder(name))[1] for name, path in self.files.items()}

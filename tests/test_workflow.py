@@ -87,9 +87,9 @@ def test_another_snakefile_can_use_it_as_a_module(clone, tmp_path):
 def test_a_run_listens_on_loopback_alone_and_keeps_its_folder_to_itself(tmp_path):
     name = "it's $(touch x) <b>"
     write_study(tmp_path / f"{name}.yaml", **SLOW)
-    folder, listening = Folder(tmp_path / "results" / name), set()
+    folder, listening = Folder(tmp_path / "results" / name.replace("<", "%3C")), set()
     with running(tmp_path, f"{name}.yaml") as run:
-        wait_for(lambda: records(folder))
+        wait_for(lambda: records(folder) or run.poll() is not None)
         for member in family(run):
             with suppress(psutil.Error):
                 listening |= {own.laddr for own in member.net_connections() if own.status == psutil.CONN_LISTEN}

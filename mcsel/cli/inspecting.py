@@ -17,7 +17,7 @@ def status(folders: list[Path], results: Path) -> int:
     """Exits with 0 only if every study is finished and sound."""
     studies = []
     for path in folders or [results]:
-        path = results / path.stem if path.suffix.lower() in (".yaml", ".yml") and not path.is_dir() else path
+        path = Folder.of_study(results, path).path if path.suffix.lower() in (".yaml", ".yml") and not path.is_dir() else path
         inner = sorted(state.parent for state in path.glob("*/.state")) or sorted(
             own.parent for own in path.glob("*/plan.json")
         )
@@ -72,7 +72,7 @@ def plan(studies: list[Path], results: Path, cores: int | None) -> None:
 
     cores = cores or usable_cores()
     for path in study_paths(studies):
-        folder = Folder(results / path.stem)
+        folder = Folder.of_study(results, path)
         study, _ = admit(path, folder)
         pilot, stored = run_pilot(study), Counter[int]()
         if folder.has_blocks():

@@ -28,7 +28,7 @@ def check(studies: list[Path], results: Path) -> None:
     from mcsel.storage.folder import Folder
 
     for path in study_paths(studies):
-        study, _ = admit(path, Folder(results / path.stem))
+        study, _ = admit(path, Folder.of_study(results, path))
         parts = {
             "n": study.n,
             "d": study.d,

@@ -35,7 +35,7 @@ def make_plan(path: Path, folder: Folder) -> None:
             write_atomically(folder.path / name / file.relative_to(source), file.read_bytes())
 
     plan = Plan(
-        name=folder.path.absolute().name,
+        name=path.stem,
         source=path.read_text("utf-8-sig", errors="replace"),
         study=settings,
         versions={"mcsel": __version__} | {name: version(name) for name in LIBRARIES},

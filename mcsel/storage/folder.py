@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock, Timeout
 
@@ -18,6 +20,9 @@ from mcsel.errors import InputError
 from mcsel.storage.plan import FORMAT, Plan
 
 log = logging.getLogger(__name__)
+
+# Wildcards and path variables; and the names that a results folder uses for itself.
+SNAKEMAKE_SYNTAX = re.compile(r"[{}\n\\]|<(?=[a-z][a-z0-9_]*>)|^\.|(?<=^index)\.(?=html$)")
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -56,6 +61,11 @@ class Folder:
         self.simulated = self.path / ".state" / "simulated"
         self.run_lock = self.path / ".state" / "run.lock"
         self.keys = self.path / ".state" / "keys"
+
+    @classmethod
+    def of_study(cls, results: Path, study: Path) -> Self:
+        """Named by the study file's stem, with percent escapes where Snakemake would misread it."""
+        return cls(results / SNAKEMAKE_SYNTAX.sub(lambda found: f"%{ord(found[0]):02X}", study.stem))
 
     def read_plan(self) -> Plan:
         try:

@@ -98,7 +98,7 @@ def _fit(text: str, separator: str) -> tuple[bool, float]:
         return False, 0.0
     numbers = sum(bool(NUMBER_LIKE.fullmatch(cell)) for cells in even for cell in cells)
     # A decimal comma cuts numbers evenly too, but never the header.
-    headed = any(_is_header(cells) for cells in even[:10])
+    headed = any(_is_header(cells) for cells in rows[:20] if len(cells) in (width - 1, width))
     return headed, numbers / (len(rows) * width)
 
 
@@ -153,6 +153,6 @@ def _counts_rows(rows: list[list[str]]) -> bool:
 
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:
     """Whether a row has numbers wherever the next one does."""
-    return all(
-        NUMBER_LIKE.fullmatch(own) for own, under in zip(cells, below[0], strict=False) if NUMBER_LIKE.fullmatch(under)
-    ) and any(NUMBER_LIKE.fullmatch(own) for own in cells)
+    numbers = [bool(NUMBER_LIKE.fullmatch(cell)) for cell in cells]
+    pairs = zip(numbers, below[0], strict=False)
+    return any(numbers) and all(own for own, under in pairs if NUMBER_LIKE.fullmatch(under))

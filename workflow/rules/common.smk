@@ -25,8 +25,8 @@ def everything(wildcards):
 
 
 def study_file(wildcards):
-    """Its contents decide whether to plan again, not its date."""
-    return ancient(RUN.files[wildcards.study])
+    """Not an input: its contents decide whether to plan again, not its date."""
+    return str(RUN.files[wildcards.study])
 
 
 def study_folder(wildcards):

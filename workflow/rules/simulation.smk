@@ -1,7 +1,5 @@
 rule plan:
     """Solve the population, and lay out the replicates of D_n in trace.zarr."""
-    input:
-        study_file,
     output:
         touch(STUDY / ".state/planned"),
     log:
@@ -10,10 +8,11 @@ rule plan:
     params:
         python=sys.executable,
         folder=study_folder,
+        study=study_file,
     message:
         "{wildcards.study}: plan the replicates and solve the population"
     shell:
-        "{params.python:q} -m mcsel step plan --folder={params.folder:q} --log={log:q} --study={input:q}"
+        "{params.python:q} -m mcsel step plan --folder={params.folder:q} --log={log:q} --study={params.study:q}"
 
 
 rule simulate:
