@@ -35,7 +35,9 @@ def real_array(name: str, values: ArrayLike) -> Floats:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
         numbers = (
-            values.astype(float).filled(np.nan) if isinstance(values, np.ma.MaskedArray) else np.asarray(values, float)
+            np.ma.filled(values.astype(float), np.nan)
+            if isinstance(values, np.ma.MaskedArray)
+            else np.asarray(values, float)
         )
     except (TypeError, ValueError) as error:
         raise InputError(f"{name}: should be an array of real numbers ({error})") from None

@@ -12,17 +12,13 @@ from filelock import FileLock, Timeout
 from pydantic import AfterValidator, BeforeValidator
 
 from mcsel.cluster.settings import AnyCluster, Local
+from mcsel.environment import CLUSTER_VARIABLE, DRIVER_VARIABLE, QUIET_VARIABLE
 from mcsel.errors import InputError
 from mcsel.settings import Settings, Several
 from mcsel.simulation.admission import admit
 from mcsel.storage.folder import Folder
 from mcsel.study_file import load_yaml
 from mcsel.validation import validated
-
-# How steps learn who started them, and where to run tasks. As rule parameters, these would trigger reruns.
-DRIVER_VARIABLE, CLUSTER_VARIABLE = "MCSEL_DRIVER", "MCSEL_CLUSTER"
-# Set by `mcsel run`, which prints the verdicts itself, whether or not there was anything to do.
-QUIET_VARIABLE = "MCSEL_QUIET"
 
 
 def _from_file(value: Any) -> Any:
@@ -41,7 +37,7 @@ class Config(Settings):
     results: Place = Path("results")
     """The folder that gets a subfolder for each study."""
     cluster: Annotated[AnyCluster, BeforeValidator(_from_file)] = Local()
-    """`local`, a batch scheduler such as `slurm`, a running scheduler's address, a section, or a file that holds one."""
+    """`local`, a batch scheduler such as `slurm`, a scheduler's address, a section, or a file that holds one."""
 
 
 def named_studies(config: Config) -> dict[str, Path]:

@@ -1,4 +1,4 @@
-"""Functions for use in losses and outputs. They serve NumPy and JAX arrays; compiled code gets vectorisable versions."""
+"""Functions for losses and outputs. They serve NumPy and JAX arrays; compiled code gets vectorisable versions."""
 
 from typing import Any
 

@@ -143,7 +143,7 @@ def claim(evidence: xr.Dataset) -> Figure:
         middle = own.estimate.where(own.estimate > 0) if about["log"] else own.estimate
         draw.banded(axes, n, middle, own.lower, own.upper, name, colour, marker=marker, markersize=5)
     shown = [evidence.estimate.values.ravel(), evidence.upper.values.ravel()]
-    reference = {"color": REFERENCE, "linestyle": "--", "gid": "labelled"}
+    reference: dict[str, Any] = {"color": REFERENCE, "linestyle": "--", "gid": "labelled"}
     if "slope" in about:
         upper = evidence.upper.isel(series=0)
         axes.plot(n, draw.drawable(upper), color=EVIDENCE[0], linestyle=":", label="its upper limit", gid="labelled")

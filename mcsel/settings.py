@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from itertools import pairwise
+from operator import or_
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, Union
+from typing import Annotated, Any, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -58,14 +60,14 @@ class Part(Settings):
 
 @dataclass(frozen=True)
 class AnyKind:
-    """Annotates a section that may be any kind of `base`. A bare name stands for `{kind: name}`, and `class` names a user's own."""
+    """Annotates a section that may be any kind of `base`: `name`, `{kind: name}` or a user's `{class: ...}`."""
 
     base: type[Part]
 
     def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
-        kinds = Union[tuple(dict.fromkeys(self.base.kinds()))]  # type: ignore[valid-type]  # noqa: UP007
-        choice = Annotated[kinds, Field(discriminator="kind"), WrapValidator(self._validate), PlainSerializer(_dump)]
-        return handler.generate_schema(choice)
+        kinds = reduce(or_, self.base.kinds())
+        handling = Field(discriminator="kind"), WrapValidator(self._validate), PlainSerializer(_dump)
+        return handler.generate_schema(Annotated[kinds, *handling])
 
     def _validate(self, value: Any, built_in: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
         if isinstance(value, self.base):
@@ -85,9 +87,8 @@ class AnyKind:
         reference, stored = str(settings.pop("class")), settings.pop("code", None)
         kind, reference, code = find_class(reference, folder, stored and Path(stored))
         if not issubclass(kind, self.base):
-            raise ValueError(
-                f"class: {kind.__name__} should be a subclass of mcsel.{self.base.__name__.replace('Machines', 'Family')}"
-            )
+            public = self.base.__name__.replace("Machines", "Family")
+            raise ValueError(f"class: {kind.__name__} should be a subclass of mcsel.{public}")
         if missing := sorted(kind.__abstractmethods__):
             raise ValueError(f"class: {kind.__name__} should define {', '.join(missing)}")
         part = validated(kind, settings, kind.__name__, folder=folder)

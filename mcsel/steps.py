@@ -1,5 +1,6 @@
 """One rule of the workflow, as a process of its own."""
 
+import gc
 import json
 import logging
 import os
@@ -13,8 +14,8 @@ from typing import Any
 
 import psutil
 
-from mcsel.cluster.settings import AnyCluster
-from mcsel.driver import CLUSTER_VARIABLE, DRIVER_VARIABLE
+from mcsel.cluster.settings import AnyCluster, Cluster
+from mcsel.environment import CLUSTER_VARIABLE, DRIVER_VARIABLE
 from mcsel.storage.folder import Folder
 from mcsel.validation import validated
 
@@ -24,6 +25,7 @@ log = logging.getLogger("mcsel")
 def run_step(name: str, folder: Folder, log_file: Path, cores: int, study: Path | None) -> None:
     _log_to(log_file)
     _stop_when_told()
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     began = time.monotonic()
     try:
         with nullcontext() if name == "index" else folder.writing():
@@ -32,10 +34,10 @@ def run_step(name: str, folder: Folder, log_file: Path, cores: int, study: Path 
         log.info("%s stopped: %s", name, str(error) or "interrupted", exc_info=True)
         raise
     log.info("%s took %.1f s", name, time.monotonic() - began)
+    gc.freeze()  # Collecting the libraries' objects on the way out would take longer than some steps.
 
 
 def _dispatch(name: str, folder: Folder, cores: int, study: Path | None) -> None:
-    cluster = validated(AnyCluster, json.loads(os.environ.get(CLUSTER_VARIABLE, '"local"')), "cluster")
     match name:
         case "plan":
             from mcsel.simulation.planning import make_plan
@@ -45,11 +47,11 @@ def _dispatch(name: str, folder: Folder, cores: int, study: Path | None) -> None
         case "simulate":
             from mcsel.simulation.tasks import simulate
 
-            simulate(folder, cluster, cores)
+            simulate(folder, _cluster(), cores)
         case "summarise":
             from mcsel.analysis.summary import summarise
 
-            summarise(folder, cluster, cores)
+            summarise(folder, _cluster(), cores)
         case "judge":
             from mcsel.analysis.verdicts import judge
 
@@ -66,6 +68,10 @@ def _dispatch(name: str, folder: Folder, cores: int, study: Path | None) -> None
             from mcsel.report.pages import write_index
 
             write_index(folder.path)
+
+
+def _cluster() -> Cluster:
+    return validated(AnyCluster, json.loads(os.environ.get(CLUSTER_VARIABLE, '"local"')), "cluster")
 
 
 def _log_to(file: Path) -> None:

@@ -73,7 +73,7 @@ def _check_point(path: Path, earlier: list[Any], scalar: Any) -> None:
     """To YAML, a count written as 2.000 is 2."""
     if earlier and earlier[-1].value.lower() in COUNTS and re.fullmatch(r"\d{1,3}\.\d{3}", scalar.value):
         raise InputError(
-            f"{path}, line {scalar.start_mark.line + 1}: is '{scalar.value}' a decimal or thousands? Write it with no mark"
+            f"{path}, line {scalar.start_mark.line + 1}: is '{scalar.value}' a decimal or thousands? Use no mark"
         )
 
 

@@ -20,7 +20,7 @@ _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 def validated(
     kind: Any, value: Any, source: str, line_of: Callable[[Place], int | None] | None = None, folder: Path | None = None
 ) -> Any:
-    """`value` as an instance of `kind`. `source` and `line_of` say where it was written; its paths start at `folder`."""
+    """`value` as an instance of `kind`. `source` and `line_of` say where it was written; paths start at `folder`."""
     try:
         return _adapter(kind).validate_python(value, context=folder)
     except ValidationError as error:
@@ -44,7 +44,8 @@ def validated(
 
 def _models(kind: Any) -> Iterator[type[BaseModel]]:
     if isinstance(kind, type) and issubclass(kind, BaseModel):
-        yield from (issubclass(kind, Part) and list(kind.kinds())) or [kind]
+        kinds: list[type[BaseModel]] = list(kind.kinds()) if issubclass(kind, Part) else []
+        yield from kinds or [kind]
     for argument in get_args(kind):
         yield from _models(argument)
 
@@ -59,7 +60,7 @@ def _locate(kind: Any, steps: Place) -> tuple[Place, list[str]]:
         if isinstance(step, int):
             place.append(step)
         elif tagged and named:
-            models, tagged = named, False
+            models, tagged = list(named), False
         elif models:
             place.append(step)
             allowed = [field.alias or name for name, field in models[0].model_fields.items()]

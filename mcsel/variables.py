@@ -1,6 +1,6 @@
 """The coordinates and per-replicate variables that mcsel returns or stores, each described once."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mcsel.training.status import Status
 
@@ -50,7 +50,7 @@ PREFIXES = {
 }
 
 
-def attributes(name: str) -> dict[str, object]:
+def attributes(name: str) -> dict[str, Any]:
     note = PREFIXES.get(name[:5], "")
     long_name, description = (COORDINATES | CURVES)[name.partition("_")[2] if note else name]
     flags = {"flag_values": [int(s) for s in Status], "flag_meanings": " ".join(s.name.lower() for s in Status)}

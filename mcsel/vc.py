@@ -94,7 +94,7 @@ class _Above(Classifiers):
 
 
 class Shattering(NamedTuple):
-    """True if the points are shattered. The witness is then a member for every labelling; else a labelling that none gives."""
+    """True if the points are shattered. Its witness is a member for every labelling, or one that none gives."""
 
     members: dict[tuple[bool, ...], Any]
     unreachable: tuple[bool, ...] | None
@@ -115,7 +115,7 @@ def _rows(points: ArrayLike) -> Floats:
 
 def shatters(classifiers: Classifiers, points: ArrayLike) -> Shattering:
     """Whether the class gives these points, (k,) or (k, m), all 2^k labellings."""
-    rows, members = _rows(points), {}
+    rows, members = _rows(points), dict[tuple[bool, ...], Any]()
     if len(rows) > MOST_POINTS:
         raise InputError(f"points: {len(rows)} have too many labellings to try; the limit is {MOST_POINTS}")
     for labels in product((False, True), repeat=len(rows)):

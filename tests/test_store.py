@@ -11,7 +11,6 @@ import mcsel
 from mcsel.cli import main
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.planning import make_plan
-from mcsel.storage.folder import Folder
 
 
 @pytest.fixture

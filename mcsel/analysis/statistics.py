@@ -1,4 +1,4 @@
-"""What the summary estimates. Each statistic is a function of a span, declared here or beside the claim that uses it."""
+"""What the summary estimates. Each statistic is a function of a span, declared here or beside its claim."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -90,7 +90,8 @@ class _Assembler:
         variables |= estimate(
             "excess_quantile",
             ("n", "quantile", "delta", "criterion"),
-            *np.moveaxis(quantiles, 2, 0),
+            quantiles[:, :, 0],
+            quantiles[:, :, 1],
             "quantile of the excess error",
             f"Over the first {len(self.totals[0].excess):,} replicates; means are heavy-tailed where sizes approach n.",
         )

@@ -58,6 +58,7 @@ class Tally:
         centre = (count * self.mean).sum(0) / self.count.sum()
         offset = np.where(count > 0, self.mean - centre, 0)
         squares = self.scatter + count * offset * offset
+        shift: Floats | float
         if times is None:
             total, shift, scatter = self.count.sum(), 0.0, squares.sum(0)
         else:

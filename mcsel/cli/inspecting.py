@@ -17,7 +17,8 @@ def status(folders: list[Path], results: Path) -> int:
     """Exits with 0 only if every study is finished and sound."""
     studies = []
     for path in folders or [results]:
-        path = Folder.of_study(results, path).path if path.suffix.lower() in (".yaml", ".yml") and not path.is_dir() else path
+        if path.suffix.lower() in (".yaml", ".yml") and not path.is_dir():
+            path = Folder.of_study(results, path).path
         inner = sorted(state.parent for state in path.glob("*/.state")) or sorted(
             own.parent for own in path.glob("*/plan.json")
         )
@@ -89,15 +90,18 @@ def plan(studies: list[Path], results: Path, cores: int | None) -> None:
         print(f"  time:   {_duration(seconds / cores)} of simulation on {cores} core(s)")
         print(f"  disk:   {_size(disk)} in all")
         print(f"  memory: {_size(pilot.worker_bytes)} for each worker")
-        each = sum(cost.seconds for cost in pilot.by_n.values()) / cores
-        for verdict in read_verdicts(folder.path) if folder.verdicts.exists() else []:
-            if verdict["verdict"] == "inconclusive":
-                needed = verdict["replicates_needed"]
-                more = _duration(each * max(0, (needed or 0) - folder.read_plan().replicates))
-                advice = f"about {needed:,} replicates should settle it, in {more} more"
-                print(
-                    f"  {heading(verdict)} is inconclusive: {advice if needed else 'more replicates alone will not settle it. ' + verdict['reason']}"
-                )
+        if folder.verdicts.exists():
+            _show_what_would_settle(folder, sum(cost.seconds for cost in pilot.by_n.values()) / cores)
+
+
+def _show_what_would_settle(folder: Folder, seconds_per_replicate: float) -> None:
+    done = folder.read_plan().replicates
+    for verdict in read_verdicts(folder.path):
+        if needed := verdict["replicates_needed"]:
+            more = _duration(seconds_per_replicate * (needed - done))
+            print(f"  {heading(verdict)} is inconclusive: about {needed:,} replicates should settle it, in {more} more")
+        elif verdict["verdict"] == "inconclusive":
+            print(f"  {heading(verdict)} is inconclusive, and replicates alone will not settle it. {verdict['reason']}")
 
 
 def _duration(seconds: float) -> str:

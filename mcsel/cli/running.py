@@ -5,6 +5,7 @@ import os
 import tempfile
 from pathlib import Path
 
+from mcsel.environment import ONE_THREAD, QUIET_VARIABLE
 from mcsel.shipped import shipped
 
 
@@ -35,21 +36,22 @@ def run(studies: list[Path], results: Path, cores: int | None, cluster: str, dry
         # mcsel's own locks die with their process, and every step can be repeated, so nothing needs unlocking.
         options += ["--nolock", "--rerun-incomplete", "--rerun-triggers=mtime"]
         options += ["--dry-run", "--quiet", "host", "reason"] if dry_run else ["--quiet", "host", "reason", "progress"]
-        succeeded = _snakemake(options, scratch)
+        succeeded = _snakemake(options, Path(scratch if dry_run else directory, ".cache"))
     if succeeded and not dry_run:
         checked.print_verdicts()
     return 0 if succeeded else 1
 
 
-def _snakemake(options: list[str], scratch: str) -> bool:
+def _snakemake(options: list[str], spare_cache: Path) -> bool:
     """In this process, so that a signal to `mcsel run` is a signal to the workflow."""
-    from mcsel.driver import QUIET_VARIABLE
+    from mcsel.simulation.costs import nearest_existing
 
     os.environ.pop("SNAKEMAKE_PROFILE", None)
     os.environ[QUIET_VARIABLE] = "1"
     cache, here = os.environ.get("XDG_CACHE_HOME"), Path.cwd()
-    if not os.access(cache or Path.home(), os.W_OK):
-        os.environ["XDG_CACHE_HOME"] = scratch
+    if not os.access(nearest_existing(Path(cache or "~/.cache").expanduser()), os.W_OK):
+        # Compiled kernels and fonts are then cached beside the results, once for all steps and workers.
+        os.environ["XDG_CACHE_HOME"] = os.environ["MPLCONFIGDIR"] = str(spare_cache)
     from snakemake.cli import main
 
     try:
@@ -65,8 +67,7 @@ def _snakemake(options: list[str], scratch: str) -> bool:
 
 
 def step(name: str, folder: Path, log: Path, study: Path | None, cores: int) -> None:
-    # Snakemake sets these to the rule's threads, and the last bits of a decomposition depend on them.
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    os.environ.update(ONE_THREAD)
     from mcsel.steps import run_step
     from mcsel.storage.folder import Folder
 

@@ -154,7 +154,7 @@ def _described(result: dict[str, Any]) -> str:
     lines += ["", f"{result['criterion']} chooses a {result['machine']} machine with {choice(result)}"]
     if result["estimated_error"] is not None:
         lines.append(
-            f"Estimated {result['error']}: {result['estimated_error']:.4g} (a little low, as the least of many estimates)"
+            f"Estimated {result['error']}: {result['estimated_error']:.4g} (the least of many, so a little low)"
         )
     lines += ["", "Other criteria would choose"]
     return "\n".join(lines + [f"  {name:8} {choice(fields)}" for name, fields in result["other_criteria"].items()])

@@ -2,6 +2,7 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 from mcsel.cli.running import study_paths
 from mcsel.errors import InputError, suggest
@@ -29,7 +30,7 @@ def check(studies: list[Path], results: Path) -> None:
 
     for path in study_paths(studies):
         study, _ = admit(path, Folder.of_study(results, path))
-        parts = {
+        parts: dict[str, Any] = {
             "n": study.n,
             "d": study.d,
             "δ": study.delta if study.local_start else ["none"],

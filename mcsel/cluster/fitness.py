@@ -1,6 +1,7 @@
 """Whether a worker is fit for a study: it runs the same mcsel, and shares the results folder."""
 
 import hashlib
+import importlib
 import os
 from collections.abc import Callable, Iterable
 from functools import cache
@@ -61,7 +62,8 @@ class Inspection:
                 raise InputError(f"cluster: a worker {answer}.")
             from threadpoolctl import threadpool_limits
 
-            # The last bits of a decomposition depend on the number of BLAS threads.
+            # The last bits of a decomposition depend on the number of threads, in NumPy's BLAS and in SciPy's.
+            importlib.import_module("scipy.linalg")
             threadpool_limits(1, "blas")
             return function(*arguments)
 

@@ -11,7 +11,8 @@ from typing import Any
 from distributed import Security
 
 from mcsel.cluster.settings import QUEUES, Queue
-from mcsel.cluster.workers import NO_HTTP, ONE_THREAD
+from mcsel.cluster.workers import NO_HTTP
+from mcsel.environment import ONE_THREAD
 from mcsel.errors import InputError
 from mcsel.storage.folder import Folder
 

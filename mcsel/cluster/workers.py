@@ -6,21 +6,19 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 from distributed import Client, Future, KilledWorker, LocalCluster, Security, wait
 
 from mcsel.cluster.fitness import Inspection
 from mcsel.cluster.settings import Cluster, Queue, Running
+from mcsel.environment import ONE_THREAD
 from mcsel.errors import InputError
 from mcsel.storage.folder import Folder
 
 log = logging.getLogger(__name__)
 
-Shared, Job, Result = TypeVar("Shared"), TypeVar("Job"), TypeVar("Result")
-
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Dask opens an HTTP port on every node whatever it is told. These leave it on loopback, with nothing behind it.
 NO_HTTP = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 DASK_SETTINGS = {
@@ -46,9 +44,7 @@ class Pool:
             self._inspection.inspect(self.client, threads)
             self._threads, self._looked = sum(threads.values()), time.monotonic()
 
-    def map(
-        self, function: Callable[[Shared, Job], Result], shared: Shared, jobs: Iterable[Job]
-    ) -> Iterator[tuple[int, Result]]:
+    def map(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Iterable[Any]) -> Iterator[tuple[int, Any]]:
         """Each job's position and result, as they finish."""
         waiting, running = enumerate(jobs), dict[Future, int]()
         while not self._threads:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from mcsel.arrays import Booleans, Floats, Integers
+from mcsel.arrays import Booleans, Floats
 from mcsel.bounds import vc_bound
 from mcsel.criteria.base import Candidates, Criterion, Restricted, modest_sizes
 from mcsel.losses import Loss
@@ -52,11 +52,13 @@ class _Information(Criterion):
     """The deviance plus a penalty on k parameters. For `square`, k counts the variance too, as R does."""
 
     @abstractmethod
-    def penalty(self, n: int, k: Integers) -> Floats: ...
+    def penalty(self, n: int, k: Floats) -> Floats: ...
 
     def score(self, candidates: Candidates) -> Floats:
         n, loss = candidates.n, candidates.loss
-        return loss.deviance(candidates.limit_error, n) + self.penalty(n, candidates.d + (loss.profiled or 0))
+        return loss.deviance(candidates.limit_error, n) + self.penalty(
+            n, candidates.d.astype(float) + (loss.profiled or 0)
+        )
 
     def unsuited(self, loss: Loss, labelled: bool) -> str | None:
         return f"it needs a likelihood, and {loss.kind} is none" if loss.profiled is None else None
@@ -67,7 +69,7 @@ class AIC(_Information):
 
     kind: Literal["aic"] = "aic"
 
-    def penalty(self, n: int, k: Integers) -> Floats:
+    def penalty(self, n: int, k: Floats) -> Floats:
         return 2.0 * k
 
 
@@ -76,7 +78,7 @@ class AICc(_Information):
 
     kind: Literal["aicc"] = "aicc"
 
-    def penalty(self, n: int, k: Integers) -> Floats:
+    def penalty(self, n: int, k: Floats) -> Floats:
         return 2 * k * n / np.maximum(n - k - 1, 0)
 
 
@@ -85,7 +87,7 @@ class BIC(_Information):
 
     kind: Literal["bic"] = "bic"
 
-    def penalty(self, n: int, k: Integers) -> Floats:
+    def penalty(self, n: int, k: Floats) -> Floats:
         return k * math.log(n)
 
 
@@ -96,7 +98,7 @@ class HannanQuinn(_Information):
     factor: Positive = 1.0
     """The usual 1 is the edge of strong consistency."""
 
-    def penalty(self, n: int, k: Integers) -> Floats:
+    def penalty(self, n: int, k: Floats) -> Floats:
         return 2 * self.factor * k * math.log(max(1, math.log(n)))
 
 

@@ -43,7 +43,7 @@ def drawable(values: Any) -> Floats:
 
 
 def banded(axes: Axes, x: Any, middle: Any, lower: Any, upper: Any, label: str, colour: Any, **style: Any) -> None:
-    style = {"marker": "o", "markersize": 3.5, "linewidth": 1.4} | style
+    style = {"marker": "o", "markersize": 3.5, "linewidth": 1.4, **style}
     axes.plot(x, drawable(middle), color=colour, label=label, gid="labelled" if label else None, **style)
     if len(x) == 1:
         axes.vlines(x, drawable(lower), drawable(upper), color=colour, alpha=0.3, linewidth=6)

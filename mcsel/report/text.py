@@ -32,6 +32,7 @@ def describe_study(folder: Folder) -> str:
 
 def failure_lines(folder: Folder) -> list[str]:
     return [
-        f"{own['status']} in up to {own['replicates']:,} replicate(s), at d = {', '.join(map(str, own['d']))}. {own['meaning']}"
+        f"{own['status']} in up to {own['replicates']:,} replicate(s), "
+        f"at d = {', '.join(map(str, own['d']))}. {own['meaning']}"
         for own in read_failures(folder.path)
     ]

@@ -69,7 +69,7 @@ class _CriterionEstimator(BaseEstimator):
 
 
 class CriterionRegressor(RegressorMixin, _CriterionEstimator):
-    __doc__ = f"Least-squares regression that scales its data, and by default holds none out.\n\n    {_CriterionEstimator.__doc__}"
+    __doc__ = f"Least-squares regression that by default holds no data out.\n\n    {_CriterionEstimator.__doc__}"
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         x, target = validate_data(self, X, y, dtype=float, y_numeric=True)

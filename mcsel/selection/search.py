@@ -31,7 +31,8 @@ USUAL_HIDDEN = (3, 6, 12)
 EPOCHS_PER_ROW, FEWEST_EPOCHS, MOST_EPOCHS = 6, 400, 3000
 # Default sizes stop here, since a checkpoint costs d³.
 USUAL_PARAMETERS = 400
-START_SCALE = 0.35
+# Of the start, relative to fan-in. Small input weights with spread biases begin as varied, nearly linear units.
+INPUT_SCALE, BIAS_SPREAD = 0.1, 0.7
 
 
 class Options(Settings):
@@ -78,7 +79,7 @@ def search(
     if not family.linear_score:
         normal = rng.standard_normal(machines[-1].d)
         for own, machine in zip(start[0, 0], machines, strict=True):
-            own[: machine.d] = START_SCALE * machine.start_spread() * normal[: machine.d]
+            own[: machine.d] = _start_spread(machine) * normal[: machine.d]
 
     # A network's limit costs more than all its descent, and is solved for only where a criterion needs it.
     t = checkpoints(
@@ -157,6 +158,14 @@ def _scaling(kind: MachineKind, x: Floats, y: Floats, labelled: bool) -> dict[st
         raise InputError("some values are too large or too small to square; change their units")
     scale = np.where((np.ptp(x, axis=0) > 0) & (scale > 0), scale, 1)
     return {"x_centre": centre.tolist(), "x_scale": scale.tolist(), "y_centre": y_centre, "y_scale": y_scale}
+
+
+def _start_spread(network: Any) -> Floats:
+    spread = network.start_spread()
+    units = spread[:-1].reshape(network.hidden, -1)
+    units[:, :-2] *= INPUT_SCALE
+    units[:, -2], spread[-1] = BIAS_SPREAD, 0
+    return spread
 
 
 def _stable_rate(family: Family, largest: Objective, x: Floats) -> float:

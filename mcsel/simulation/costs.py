@@ -75,7 +75,7 @@ def check_limits(study: Study, folder: Path, already_stored: int) -> None:
         raise InputError(f"its grid of δ, d and t has {cells(study):,} cells, and the limit is {MOST_CELLS:,}")
     if (needed := task_bytes(study, block_size(study))) > MOST_TASK_BYTES:
         raise InputError(
-            f"one task would need {needed / 2**30:,.1f} GiB of memory, and the limit is {MOST_TASK_BYTES // 2**30} GiB. "
+            f"one task would need {needed / 2**30:,.1f} GiB of memory; the limit is {MOST_TASK_BYTES // 2**30} GiB. "
             "Lower the largest n, the largest size or `checkpoints`"
         )
     needed = disk_bytes(study, study.replicates, study.n) - already_stored

@@ -90,6 +90,7 @@ def _describe(
 ) -> Optimum:
     error, _, hessian, outer = (moment[0] for moment in objective.moments(population, theta[None], outer=True))
     least, most = spectrum(hessian)[0][[0, -1]]
+    broken: str | None
     if not attained:
         broken = "A2: the true error keeps falling as the weights grow"
     elif not (least > LEAST_CURVATURE * most if regular is None else regular):

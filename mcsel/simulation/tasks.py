@@ -5,23 +5,28 @@ import sys
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 from tqdm import tqdm
 
 from mcsel.cluster.settings import Cluster
 from mcsel.simulation.costs import BLOCK_SECONDS, seconds_per_replicate
-from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.site import Site, opened, study_of
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Block
 
+if TYPE_CHECKING:  # Only workers need the kernels.
+    from mcsel.simulation.laboratory import Laboratory
+
 log = logging.getLogger(__name__)
 
 
 @lru_cache(maxsize=2)
-def _laboratory(site: Site) -> Laboratory:
+def _laboratory(site: Site) -> "Laboratory":
+    from mcsel.simulation.laboratory import Laboratory
+
     study, store = opened(site)
     return Laboratory(study, store.plan.optima)
 

@@ -6,9 +6,8 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import xarray as xr
 import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import MemoryStore
@@ -16,6 +15,9 @@ from zarr.storage import MemoryStore
 from mcsel.storage.folder import write_atomically
 from mcsel.storage.plan import Plan
 from mcsel.variables import describe
+
+if TYPE_CHECKING:  # Workers write chunks without it.
+    import xarray as xr
 
 # The checksum lets a reader without mcsel notice a damaged chunk too.
 COMPRESSORS = (BloscCodec(cname="lz4", clevel=3, shuffle="shuffle"), Crc32cCodec())
@@ -51,7 +53,7 @@ def staged(path: Path) -> Iterator[MemoryStore]:
         write_atomically(path / key, keys[key].to_bytes())
 
 
-def save(dataset: xr.Dataset, path: Path, plan: Plan) -> None:
+def save(dataset: "xr.Dataset", path: Path, plan: Plan) -> None:
     shutil.rmtree(path, ignore_errors=True)
     with staged(path) as store:
         describe(dataset).assign_attrs(provenance(plan)).to_zarr(store, consolidated=False, zarr_format=3)

@@ -73,7 +73,7 @@ class CheckedStore(WrapperStore[LocalStore]):
                 record = self.ledger.record(block)
                 if chunk is None or record is None:
                     raise self.ledger.report_damage(block, f"its chunk of {name} is missing")
-                if zlib.crc32(chunk.as_numpy_array()) != record.checksums.get(name):
+                if zlib.crc32(chunk.as_numpy_array().data) != record.checksums.get(name):
                     raise self.ledger.report_damage(block, f"its chunk of {name} is damaged")
         return chunk
 

@@ -8,7 +8,7 @@ from mcsel.training.status import Status
 
 def spectrum(hessian: Floats) -> tuple[Floats, Floats]:
     """Ascending eigenvalues, and eigenvectors as columns. A matrix that overflowed has NaN eigenvalues."""
-    finite = np.isfinite(hessian).all((-2, -1))
+    finite = np.asarray(np.isfinite(hessian).all((-2, -1)))
     if finite.all():
         return np.linalg.eigh(hessian)
     curvature, axes = np.linalg.eigh(np.where(finite[..., None, None], hessian, 0))

@@ -130,6 +130,6 @@ def _checked_population(objective: Objective, population: tuple[ArrayLike, Array
         raise InputError(f"population: should have shapes (N, m), (N,), (N,), not {x.shape}, {y.shape}, {weight.shape}")
     if weight.min() < 0 or abs(weight.sum() - 1) > 1e-6:
         raise InputError(
-            f"population weight: should be probabilities, but the least is {weight.min():g} and the sum {weight.sum():g}"
+            f"population weight: should be probabilities; the least is {weight.min():g}, and the sum {weight.sum():g}"
         )
     return for_errors(objective, objective.machine.points(x[None], y[None], weight))

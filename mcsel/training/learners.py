@@ -73,7 +73,8 @@ class Descent(Learner):
                     theta[members, own, size, :, :d] = objective.descend(sample, starts[:, own], self.rate, self.t)
                 continue
             curves = train(objective, sample, starts, self.rate, self.t)
-            for whole, part in zip((theta[..., :d], error, complexity, status), curves, strict=True):
+            wholes: list[np.ndarray] = [theta[..., :d], error, complexity, status]
+            for whole, part in zip(wholes, curves, strict=True):
                 whole[members, :, size] = part
         if theta_only:
             return {"theta": theta}

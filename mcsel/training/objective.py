@@ -59,7 +59,7 @@ class Objective:
         results = engine.moments(*parts, *self._over(points), setting, _cube(theta), outer, gauss_newton)
         return Moments(*(result.reshape(theta.shape[:-1] + result.shape[2:]) for result in results))
 
-    def descend(self, points: Points, start: Floats, rate: float, epochs: Integers) -> Floats:
+    def descend(self, points: Points, start: Floats, rate: float, epochs: Floats | Integers) -> Floats:
         if own_loop := getattr(self.machine, "descend", None):
             output, setting = self.loss.through(OUTPUTS[self.machine.output])
             return own_loop((output.terms, self.loss.terms, setting), points, start, rate, epochs.astype(np.int64))
@@ -86,7 +86,7 @@ class Objective:
 
 
 def _dense(values: Floats) -> Floats:
-    return np.require(values, float, "CW")
+    return np.require(values, float, ["C", "W"])
 
 
 def _cube(theta: Floats) -> Floats:

@@ -45,7 +45,7 @@ def for_errors(objective: Objective, population: Points) -> Points:
         return population
     table = np.c_[population.x[0].swapaxes(1, 2).reshape(-1, d), population.y.ravel()]
     mass = population.weight.sum() / (d + 1)
-    factor = to_blocks(np.linalg.qr(table * np.sqrt(population.weight.reshape(-1, 1) / mass), mode="r").T)
+    factor = to_blocks(np.transpose(np.linalg.qr(table * np.sqrt(population.weight.reshape(-1, 1) / mass), mode="r")))
     x = np.ascontiguousarray(factor[:d].swapaxes(0, 1))
     return Points(x[None], factor[d:], to_blocks(np.full((1, d + 1), mass), weights=True), population.n)
 
@@ -81,7 +81,7 @@ def _condensed(machine: Machine, x: Floats, y: Floats) -> tuple[Booleans, Points
 def _stand_ins(degree: int) -> tuple[Floats, Floats, list[Floats], list[Floats]]:
     """Chebyshev nodes with y = −1, +1 and 0; maps from moments to each set's weights, and from weights to moments."""
     nodes = [chebpts1(times * degree + 1) for times in (2, 3, 4)]
-    to_moments = [np.ascontiguousarray(chebvander(own, 4 * degree)) for own in nodes]
-    to_weights = [np.linalg.inv(values[:, : len(values)]) for values in to_moments]
+    to_moments = [np.ascontiguousarray(chebvander(own, 4 * degree), float) for own in nodes]
+    to_weights = [np.linalg.inv(values[:, : len(values)]).astype(float) for values in to_moments]
     signs = np.repeat([-1.0, 1.0, 0.0], [len(own) for own in nodes])
     return np.concatenate(nodes), signs, to_weights, to_moments[:2]

@@ -8,6 +8,8 @@ rule summarise:
     log:
         STUDY / "logs/summarise.log",
     localrule: True
+    conda:
+        ENVIRONMENT
     threads: workflow.cores
     params:
         python=sys.executable,
@@ -23,12 +25,20 @@ rule judge:
     input:
         rules.summarise.output,
     output:
-        report(STUDY / "verdicts.json", caption="../report/verdicts.rst", category="{study}", subcategory="Findings", labels={"file": "verdicts"}),
+        report(
+            STUDY / "verdicts.json",
+            caption="../report/verdicts.rst",
+            category="{study}",
+            subcategory="Findings",
+            labels={"file": "verdicts"},
+        ),
         STUDY / "evidence.json",
         STUDY / "failures.json",
     log:
         STUDY / "logs/judge.log",
     localrule: True
+    conda:
+        ENVIRONMENT
     params:
         python=sys.executable,
         folder=study_folder,
@@ -43,10 +53,19 @@ rule figures:
     input:
         rules.judge.output,
     output:
-        report(directory(STUDY / "figures"), patterns=["{figure}.png"], caption="../report/figure.rst", category="{study}", subcategory="Figures", labels={"figure": "{figure}"}),
+        report(
+            directory(STUDY / "figures"),
+            patterns=["{figure}.png"],
+            caption="../report/figure.rst",
+            category="{study}",
+            subcategory="Figures",
+            labels={"figure": "{figure}"},
+        ),
     log:
         STUDY / "logs/figures.log",
     localrule: True
+    conda:
+        ENVIRONMENT
     threads: workflow.cores
     params:
         python=sys.executable,
@@ -62,11 +81,19 @@ rule report:
     input:
         rules.figures.output,
     output:
-        report(STUDY / "report.html", caption="../report/report.rst", category="{study}", subcategory="Findings", labels={"file": "report"}),
+        report(
+            STUDY / "report.html",
+            caption="../report/report.rst",
+            category="{study}",
+            subcategory="Findings",
+            labels={"file": "report"},
+        ),
         directory(STUDY / "tables"),
     log:
         STUDY / "logs/report.log",
     localrule: True
+    conda:
+        ENVIRONMENT
     params:
         python=sys.executable,
         folder=study_folder,
@@ -85,6 +112,8 @@ rule index:
     log:
         RUN.results / ".logs/index.log",
     localrule: True
+    conda:
+        ENVIRONMENT
     params:
         python=sys.executable,
         folder=lambda wildcards, output: str(Path(output[0]).parent),

@@ -12,6 +12,8 @@ except InputError as error:
     sys.exit(f"Error: {error}")
 
 STUDY = RUN.pattern
+# Every step runs in the environment that Snakemake was started from; environment.yml makes one.
+ENVIRONMENT = sys.prefix
 
 
 wildcard_constraints:
@@ -20,7 +22,9 @@ wildcard_constraints:
 
 def everything(wildcards):
     """Every step's output is a target, since Snakemake does not remake a missing intermediate file."""
-    steps = rules.plan.output + rules.simulate.output + rules.summarise.output + rules.judge.output + rules.report.output
+    steps = (
+        rules.plan.output + rules.simulate.output + rules.summarise.output + rules.judge.output + rules.report.output
+    )
     return expand(steps + rules.figures.output, study=RUN.names) + rules.index.output
 
 

@@ -5,6 +5,8 @@ rule plan:
     log:
         STUDY / "logs/plan.log",
     localrule: True
+    conda:
+        ENVIRONMENT
     params:
         python=sys.executable,
         folder=study_folder,
@@ -24,6 +26,8 @@ rule simulate:
     log:
         STUDY / "logs/simulate.log",
     localrule: True
+    conda:
+        ENVIRONMENT
     threads: workflow.cores
     params:
         python=sys.executable,

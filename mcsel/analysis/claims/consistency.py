@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -87,7 +87,7 @@ def _undecided(evidence: Evidence, measured: str, trend: Trend) -> Finding:
     return Finding("inconclusive", f"{measured} {advice}", replicates_needed=needed)
 
 
-def _concluded(evidence: Evidence, finding: Finding, trend: Trend, chart: Chart, **cells: float) -> Finding:
+def _concluded(evidence: Evidence, finding: Finding, trend: Trend, chart: Chart, **cells: Any) -> Finding:
     """With the conditions that every claim about the excess error shares."""
     obstacle = evidence.obstacle(delta=evidence.closest_start, **cells)
     if broken := evidence.broken():
@@ -109,7 +109,10 @@ def c_consistency(evidence: Evidence) -> Iterator[Finding]:
             yield _concluded(evidence, finding, trend, Chart("excess error", {trend.name: trend.band}), t=np.inf)
             continue
         missed, too_large = (_size_share(evidence, label, sizes) for sizes in (d != d_star, d > d_star))
-        measured = f"{trend} {evidence.over_fitted_n}, where it misses d* = {d_star} in {at_last_n(missed, percent=True)} of replicates."
+        measured = (
+            f"{trend} {evidence.over_fitted_n}, "
+            f"where it misses d* = {d_star} in {at_last_n(missed, percent=True)} of replicates."
+        )
         if trend.falls and missed.upper[-1] < MISS_RATE:
             finding = Finding("holds", f"{measured} That is under {MISS_RATE:.0%}.")
         elif trend.levelled:
@@ -145,7 +148,7 @@ def _tends_to_zero(evidence: Evidence, trend: Trend, *, if_so: Verdict, if_not: 
     )
 
 
-def _with_sizes_up_to_n(evidence: Evidence, kind: str, *, if_so: Verdict, if_not: Verdict, **cells: float) -> Finding:
+def _with_sizes_up_to_n(evidence: Evidence, kind: str, *, if_so: Verdict, if_not: Verdict, **cells: Any) -> Finding:
     evidence.require_smooth()
     study = evidence.study
     if not study.machine.grow or any(2 * study.d[study.sizes_at(n) - 1] < n for n in evidence.fitted_n):

@@ -65,14 +65,15 @@ def _finite_stopping(evidence: Evidence, summary: xr.Dataset) -> Finding:
         size, epoch = np.unravel_index(best[row], gain.shape[1:])
         free = " That is the start itself, which a local start wins for free by knowing θ*."
         reason = (
-            f"At n = {evidence.study.n[row]:,} and d = {evidence.plan.d[size]}, stopping at t = {evidence.study.t[epoch]:g} "
+            f"At n = {evidence.study.n[row]:,} and d = {evidence.plan.d[size]}, "
+            f"stopping at t = {evidence.study.t[epoch]:g} "
             f"gains {'at least ' * bool(gain[row, size, epoch] != shown.estimate[row])}"
             f"{with_limits(values[row] for values in shown)} over t = inf, "
             f"{gain[row, size, epoch] / excess[row, size, 0]:.0%} of the error above E(θ*) there."
         )
         return Finding("holds", reason + (free if epoch == 0 and evidence.study.local_start else ""), chart=chart)
     if (band.upper <= negligible)[usable].all():
-        reason = f"At no n and size does any finite checkpoint gain even {NEGLIGIBLE:.0%} of the error above E(θ*) at t = inf."
+        reason = f"At no n and size does any finite epoch gain even {NEGLIGIBLE:.0%} of the error above E(θ*)."
         return Finding("fails", reason, chart=chart)
     reach = (band.upper - band.estimate)[usable] / np.maximum(band.estimate, negligible - band.estimate)[usable]
     advice, needed = evidence.more_replicates(float(reach.max()), 1)

@@ -71,8 +71,9 @@ def _exponential(evidence: Evidence, far: Band, radius: float, d: int) -> Findin
     estimate, lower, upper = exponent(middle, middle), exponent(high, low), exponent(low, high)
     shares = ", ".join(f"{round(own * evidence.replicates)}" for own in far.estimate[last - 2 : last + 1])
     measured = (
-        f"At d = {d}, |θ̂ − θ*| > {radius:.3g} in {shares} of {evidence.replicates:,} replicates at n = {', '.join(f'{own}' for own in n)}. The fall of ln P "
-        f"per example goes as n to the {with_limits((estimate, lower, upper))}, where 0 is exponential and −1 a power law."
+        f"At d = {d}, |θ̂ − θ*| > {radius:.3g} in {shares} of {evidence.replicates:,} replicates "
+        f"at n = {', '.join(map(str, n))}. The fall of ln P per example goes as n to the "
+        f"{with_limits((estimate, lower, upper))}, where 0 is exponential and −1 a power law."
     )
     if lower > HALFWAY or upper < HALFWAY:
         return Finding("holds" if lower > HALFWAY else "fails", measured)
@@ -118,8 +119,9 @@ def _bound(evidence: Evidence, name: str, margins: Callable[[Study, int], Floats
     tightest = np.unravel_index(np.nanargmin(np.where(slack > 0, slack, np.inf)), slack.shape)
     uncertainty = slack[tightest] * float((summary.worst_gap_se / summary.worst_gap).values[tightest])
     measured = (
-        f"In the worst case over n and d, some classifier breaks the bound in {with_limits(worst, percent=True)} of replicates, "
-        f"against η = {eta:.0%}. The margin is at least {with_error(slack[tightest], uncertainty)} times the mean worst gap."
+        f"At the worst n and d, some classifier breaks the bound in {with_limits(worst, percent=True)} "
+        f"of replicates, against η = {100 * eta:g}%. "
+        f"The margin is at least {with_error(slack[tightest], uncertainty)} times the mean worst gap."
     )
     size = int(tightest[1])
     gap = mean_band(summary.worst_gap.values[:, size], summary.worst_gap_se.values[:, size], evidence.replicates)

@@ -62,8 +62,8 @@ def _verdict(evidence: Evidence, quantity: str, worst: WorstCase, claimed: float
         advice, needed = evidence.more_replicates(exponent.upper - exponent.estimate, limit - exponent.estimate)
     else:
         # To fail, the effect must first stand clear of its noise.
-        noise = float(((band.upper - band.estimate) / np.maximum(band.estimate, floor)).max())
-        advice, needed = evidence.more_replicates(2 * noise / np.log(n[-1] / n[0]), exponent.estimate - limit)
+        blur = float(((band.upper - band.estimate) / np.maximum(band.estimate, floor)).max())
+        advice, needed = evidence.more_replicates(2 * blur / np.log(n[-1] / n[0]), exponent.estimate - limit)
     reason = f"{measured}, which neither shows nor rules out the claimed n^{claimed:.3g}. {advice}"
     return Finding("inconclusive", reason, exponent=exponent, replicates_needed=needed)
 
@@ -143,10 +143,8 @@ def growing_sizes(evidence: Evidence) -> Iterator[Finding]:
     for delta in evidence.study.delta:
         last = evidence.summary.sel(n=evidence.study.n[-1], delta=delta, criterion=evidence.labels("o")[0])
         best = float(last.excess_error - last.regret)
-        ratio = (
-            f" At n = {int(last.n):,} its excess error is "
-            f"{with_error(1 + float(last.regret) / best, float(last.regret_se) / best)} times the best fixed candidate's."
-            if evidence.rounding < best < np.inf
-            else ""
-        )
-        yield _noted(_regret(evidence, "o", delta, -3 * delta), ratio, delta)
+        note = ""
+        if evidence.rounding < best < np.inf:
+            ratio = with_error(1 + float(last.regret) / best, float(last.regret_se) / best)
+            note = f" At n = {int(last.n):,} its excess error is {ratio} times the best fixed candidate's."
+        yield _noted(_regret(evidence, "o", delta, -3 * delta), note, delta)
