@@ -29,11 +29,11 @@ def open_trace(folder: Location) -> "xr.Dataset":
 
 def open_summary(folder: Location) -> "xr.Dataset":
     """The estimates of a study, each with its Monte Carlo standard error as `<name>_se`."""
-    import xarray as xr
+    from mcsel.storage.datasets import load
 
     own = Folder(folder)
     _require(own, (own.summary / "zarr.json").exists(), "summary")
-    return xr.open_zarr(own.summary, chunks=None, zarr_format=3).load()
+    return load(own.summary)
 
 
 def read_verdicts(folder: Location) -> list[dict[str, Any]]:

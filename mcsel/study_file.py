@@ -59,7 +59,7 @@ def _check_structure(path: Path, source: bytes) -> None:
         elif isinstance(event, events.AliasEvent):
             values += expands_to.get(event.anchor, 0)
         elif isinstance(event, events.ScalarEvent) and open_collections:
-            _check_point(path, open_collections[-1][2], event)
+            _check_point(path, [own for *_, own in open_collections[-2:]], event)
             open_collections[-1][2].append(event)
         values += 1
         if len(open_collections) > MOST_DEPTH or values > MOST_VALUES:
@@ -69,9 +69,11 @@ def _check_structure(path: Path, source: bytes) -> None:
             )
 
 
-def _check_point(path: Path, earlier: list[Any], scalar: Any) -> None:
-    """To YAML, a count written as 2.000 is 2."""
-    if earlier and earlier[-1].value.lower() in COUNTS and re.fullmatch(r"\d{1,3}\.\d{3}", scalar.value):
+def _check_point(path: Path, earlier: list[list[Any]], scalar: Any) -> None:
+    """To YAML, a count written as 2.000 is 2. Its key is the last scalar of this section or of the one above."""
+    if any(own and own[-1].value.lower() in COUNTS for own in earlier) and re.fullmatch(
+        r"\d{1,3}\.\d{3}", scalar.value
+    ):
         raise InputError(
             f"{path}, line {scalar.start_mark.line + 1}: is '{scalar.value}' a decimal or thousands? Use no mark"
         )
@@ -90,7 +92,12 @@ def _check_commas(path: Path, scalars: list[Any]) -> None:
     uneven = 0 < len(touching) < len(scalars) - 1 and any(
         right.start_mark.index > left.end_mark.index + 1 for left, right in pairwise(scalars)
     )
-    if padded or (uneven and not any("." in scalar.value for scalar in scalars)):
+    # A long list may be typed in tight groups, but then some decimal touches a comma too.
+    grouped = any(
+        right.start_mark.index == left.end_mark.index + 1 and "." in left.value + right.value
+        for left, right in pairwise(scalars)
+    )
+    if padded or (uneven and not grouped):
         left, right = touching[0]
         raise InputError(
             f"{path}, line {left.start_mark.line + 1}: is '{left.value},{right.value}' one number or two? "

@@ -113,3 +113,13 @@ def test_select_refuses_before_work(table, capsys):
     assert "only two can be told apart" in command(capsys, "select", table, "--target", "y", "--task", "classification")
     assert "Did you mean 'o_loo'" in command(capsys, "select", table, "--target", "y", "--criterion", "oloo")
     assert "is not a model" in command(capsys, "predict", table, table)
+
+
+def test_separable_classes_are_not_answered_with_a_constant(rng):
+    x = rng.normal(size=(60, 2))
+    assert mcsel.CriterionClassifier("linear", criterion="bic").fit(x, x[:, 0] > 0).score(x, x[:, 0] > 0) == 1
+
+
+def test_a_rate_that_diverges_is_an_error(curve):
+    with pytest.raises(mcsel.InputError, match="lower the rate"):
+        mcsel.CriterionRegressor(rate=50).fit(*curve)

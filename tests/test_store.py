@@ -11,6 +11,7 @@ import mcsel
 from mcsel.cli import main
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.planning import make_plan
+from mcsel.simulation.tasks import pending_blocks
 
 
 @pytest.fixture
@@ -123,6 +124,16 @@ def test_a_damaged_block_is_noticed_and_computed_again(damage, folder, capsys):
     assert "n = 128, replicates 16 to 23: its" in capsys.readouterr().out
     assert rerun(folder) == [(128, range(16, 24))]
     assert_identical(mcsel.open_trace(folder.path), before)
+
+
+def test_a_missing_coordinate_or_summary_chunk_is_never_read_as_numbers(folder):
+    (folder.trace / "n/c.0").unlink()
+    (folder.summary / "regret/c/0/0/0").unlink()
+    for read in (mcsel.open_trace, mcsel.open_summary):
+        with pytest.raises(mcsel.InputError, match="Run the study again"):
+            read(folder.path)
+    assert pending_blocks(folder) == []
+    assert mcsel.open_trace(folder.path).n.values.tolist() == [32, 128]
 
 
 def test_theta_can_be_kept_for_the_first_replicates_only(folder, tmp_path):

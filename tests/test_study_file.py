@@ -55,6 +55,8 @@ def test_ordinary_spellings_give_the_same_study(text, tmp_path):
         ("2000", "20.5", "replicates: should be a valid integer"),
         ("2000", "2.000", "is '2.000' a decimal or thousands"),
         ("[64, 256, 1024, 4096, 16384]", "[]", "n: is empty"),
+        ("1024,", "2.000,", "is '2.000' a decimal or thousands"),
+        ("[0.5, 0.8,", "[0,5, 0.8,", "is '0,5' one number or two?"),
         ("1024,", "1,024,", "is '1,024' one number or two?"),
         ("[0.5, 0.8, 0.6]", "[0,5, 0,8, 0,6]", "is '0,5' one number or two?"),
         ("0.25, 0.5]", "0.25, 0.6]", "training.start.delta[1]: should be less than or equal to 0.5, not 0.6"),

@@ -6,7 +6,7 @@ import pytest
 
 import mcsel
 from mcsel.tables.cells import read_cells
-from mcsel.tables.design import build_design
+from mcsel.tables.design import build_design, encode_like
 
 FRAME = pd.DataFrame(
     {
@@ -52,11 +52,12 @@ def test_categories_are_encoded_and_unusable_columns_named(tmp_path):
         CSV.replace("\n", "\r\n").encode("utf-8-sig"),
         CSV.replace("\n", "\n\n,,,,\n"),
         CSV.replace("\n", ",\n"),
+        CSV.replace("\n", ",\n").replace(",\n", "\n", 1),
         CSV.replace("rain", " RAIN ").replace("crop", "Crop").replace("clay", "Clay ", 1).replace("-3.5", "−3.5"),
         "Yields, by plot\n\n" + CSV,
         "Yields,,,,\n" + CSV,
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_other_ways_to_save_a_table_give_the_clean_result(content, tmp_path):
     assert_clean(design(tmp_path, content))
@@ -90,9 +91,26 @@ def test_rows_with_a_missing_value_are_counted_only_in_columns_in_use(missing, t
         (FRAME.assign(crop=1).to_csv(), "same in every row"),
         (FRAME[:4].to_csv(), "4 complete row(s)"),
         ("", "holds no table"),
+        ("crop,a,name\n" + "1,2,x\n" * 20 + '3,4,"y\n' + "5,6,z\n" * 9, "line 22: a quote opens"),
+        ("crop,a\n" + "".join(f"{k}7,5,{k % 3}\n" for k in range(12)), "no header names all its 3 columns"),
+        (
+            "a;crop\n" + "".join(f"{950 + 10 * k:,};{k}\n".replace(",", ".") for k in range(12)),
+            "decimal point or thousands",
+        ),
+        (FRAME.assign(rain=[f"R$ {k % 2}.5" for k in range(12)]).to_csv(), "is not a finite number"),
     ],
     ids=lambda value: value[:24],
 )
 def test_doubtful_tables_get_a_message_that_names_the_cause(content, message, tmp_path):
     with pytest.raises(mcsel.InputError, match=re.escape(message)):
         design(tmp_path, content)
+
+
+def test_a_dash_is_a_category_among_words_and_missing_among_numbers(tmp_path):
+    found = design(tmp_path, FRAME.assign(soil=["+", "-"] * 6).to_csv().replace("126.75", "-"))
+    assert (found.inputs, found.rows_left_out) == (["rain", "soil=-"], 1)
+
+
+def test_one_column_is_enough_to_predict_from(tmp_path):
+    (tmp_path / "new.csv").write_text("rain fall\n1,5\n20\n")
+    assert encode_like("new.csv", read_cells(tmp_path / "new.csv"), {"Rain fall": None})[0].tolist() == [[1.5], [20]]

@@ -156,3 +156,16 @@ def test_the_bounds_hold_but_would_fail_on_larger_gaps(tmp_path):
     assert verdicts(folder, "vc_bound") == verdicts(folder, "finite_class_bound") == ["holds"]
     wrong = tampered(folder, tmp_path, worst_gap=lambda curves, n: 4 * curves["worst_gap"])
     assert verdicts(wrong, "vc_bound") == verdicts(wrong, "finite_class_bound") == ["fails"]
+
+
+def test_a_regret_that_no_replicate_shows_is_not_thereby_small(tmp_path):
+    machine, training = {"kind": "polynomial", "d": [3, 20]}, {"rate": 0.05, "epochs": 0}
+    folder = run_here(tmp_path, replicates=50, n=[256, 1024, 4096], machine=machine, training=training)
+    assert verdicts(folder, "o_size") == ["inconclusive"]
+
+
+def test_claims_do_not_apply_to_sizes_that_are_never_trained(tmp_path):
+    machine = {"kind": "polynomial", "d": [1, 2], "grow": {"power": "1/3"}}
+    assert verdicts(run_here(tmp_path, n=[27, 64, 125], machine=machine), "c_consistency") == ["not_applicable"]
+    folder = run_here(tmp_path, "late", n=[27, 54, 108], machine=machine | {"d": [1, 2, 3, 5]})
+    assert verdicts(folder, "o_overfits") == ["not_applicable"]

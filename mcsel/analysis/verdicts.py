@@ -12,14 +12,14 @@ import xarray as xr
 import mcsel.analysis.claims  # noqa: F401 (registers the claims)
 from mcsel.analysis.claims.base import CLAIMS, Claim, Evidence, Finding, NotApplicable
 from mcsel.simulation.site import study_of
+from mcsel.storage.datasets import load
 from mcsel.storage.folder import Folder, write_atomically
 from mcsel.training.status import Status
 
 
 def gather_evidence(folder: Folder) -> Evidence:
     plan = folder.read_plan()
-    summary, batches = (xr.open_zarr(store, chunks=None).load() for store in (folder.summary, folder.batches))
-    return Evidence(study_of(folder, plan), plan, summary, batches)
+    return Evidence(study_of(folder, plan), plan, load(folder.summary), load(folder.batches))
 
 
 def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from mcsel.cli.running import study_paths, usable_cores
 from mcsel.errors import InputError
 from mcsel.report.text import failure_lines, heading
-from mcsel.results import read_verdicts
+from mcsel.results import open_summary, open_trace, read_verdicts
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 
@@ -45,6 +45,8 @@ def _show_status(folder: Folder) -> bool:
     finished = simulated and all(
         file.exists() for file in (folder.verdicts, folder.report, folder.summary / "zarr.json")
     )
+    if finished and not running and (fault := _unreadable(folder)):
+        finished, damaged = False, [f"  {fault}"]
     state = "running" if running else "finished" if finished else "damaged" if damaged else "unfinished"
     lines = [f"{folder.path}: {state}"]
     lines += [f"  n = {n}: {done[n]:,} of {plan.replicates:,} replicates" for n in sorted(plan.n_order)]
@@ -58,6 +60,15 @@ def _show_status(folder: Folder) -> bool:
         ]
     print("\n".join(lines))
     return finished and not running
+
+
+def _unreadable(folder: Folder) -> str | None:
+    try:
+        open_trace(folder.path)
+        open_summary(folder.path)
+    except ValueError as error:
+        return str(error)
+    return None
 
 
 def _step_errors(folder: Folder) -> list[str]:

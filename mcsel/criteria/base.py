@@ -11,7 +11,7 @@ import numpy as np
 from mcsel.arrays import Booleans, Floats, Integers, first_minimum, nonfinite_to_inf
 from mcsel.losses import Loss
 from mcsel.settings import Count, Part, Text
-from mcsel.training.status import failed
+from mcsel.training.status import Status, failed
 
 if TYPE_CHECKING:
     from mcsel.criteria.measurements import Measurement
@@ -77,7 +77,10 @@ class Criterion(Part):
     def surface(self, candidates: Candidates) -> Floats:
         """Scores over (..., d, t); infinite where it does not search, or training failed."""
         scores = nonfinite_to_inf(self.score(candidates))
-        eligible = self.searched(candidates.n, candidates.d, candidates.t) & ~failed(candidates.curves["status"])
+        # With no minimiser, as for separable classes, E_n is still near its infimum, and a penalty on it is sound.
+        status = candidates.curves["status"]
+        unusable = failed(status) & ((status != Status.NO_LIMIT) | self.estimates_error)
+        eligible = self.searched(candidates.n, candidates.d, candidates.t) & ~unusable
         return np.where(eligible, scores if self.over_time else scores[..., None], np.inf)
 
     def best_of(self, values: Floats, n: int, d: Integers, t: Floats) -> Integers:

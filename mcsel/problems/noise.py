@@ -26,7 +26,7 @@ class Noise(Part):
 class Additive(Noise):
     """y = signal + sd · z, where z is symmetric with variance 1."""
 
-    sd: NonNegative
+    sd: Annotated[NonNegative, Field(le=1e50)]
     """The standard deviation, as a root mean square over x."""
     power: Annotated[Whole, Field(ge=0, le=16)] = 0
     """Above 0 the noise is heteroscedastic: its standard deviation is proportional to |x₁|^power."""

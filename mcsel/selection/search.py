@@ -20,7 +20,7 @@ from mcsel.study import checkpoints
 from mcsel.training.complexity import rose_above
 from mcsel.training.learners import Descent, Measured
 from mcsel.training.objective import Objective
-from mcsel.training.status import Status
+from mcsel.training.status import Status, failed
 from mcsel.variables import describe
 
 FEWEST_ROWS = 5
@@ -97,14 +97,16 @@ def search(
         if name.endswith(("error", "complexity")):
             curves[name] = curves[name] * scaling["y_scale"] ** 2
 
+    if failed(curves["status"][:, 1:]).all():
+        raise InputError("training diverged at every size; lower the rate, or leave it to be chosen")
     d = np.array(learner.sizes)
     candidates = Candidates(len(y), d, learner.t, loss, curves)
     surfaces, choices = [_surface(criterion, candidates, family) for criterion in criteria], []
     for criterion, surface in zip(criteria, surfaces, strict=True):
         size, epoch = divmod(int(criterion.best_of(surface, len(y), d, learner.t)), len(learner.t))
         theta = curves[criterion.outcome + "theta"][size, epoch, : d[size]]
-        if not np.isfinite(theta).all():
-            raise InputError("training diverged at every size; lower the rate")
+        if criterion is criteria[0] and not np.isfinite(surface[size, epoch]):
+            raise InputError(f"criterion {criterion.kind} can score none of the candidates; try o_loo or cv")
         model = Model(machine=options.machine, size=sizes[size], theta=theta.tolist(), classes=classes, **scaling)
         estimate = (
             float(surface[size, epoch]) if criterion.estimates_error and np.isfinite(surface[size, epoch]) else None

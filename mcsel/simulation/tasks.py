@@ -16,6 +16,7 @@ from mcsel.simulation.site import Site, opened, study_of
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Block
+from mcsel.storage.trace import lay_out
 
 if TYPE_CHECKING:  # Only workers need the kernels.
     from mcsel.simulation.laboratory import Laboratory
@@ -49,6 +50,7 @@ def pending_blocks(folder: Folder) -> list[Block]:
     """Every block is checked against its record, so that a damaged one is computed again."""
     ledger = Ledger(folder, folder.read_plan())
     ledger.sweep()
+    lay_out(folder, ledger.plan)  # Mends any damage to the coordinates or the metadata.
     return [block for block in ledger.plan.blocks() if ledger.sound_replicates(block) < len(block.replicates)]
 
 

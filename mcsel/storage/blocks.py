@@ -4,11 +4,11 @@ zarr reads a chunk that was never written as fill values, so each block has a re
 with their checksums. A chunk counts only if it matches its record.
 """
 
-import json
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+
+from pydantic import BaseModel
 
 from mcsel.errors import InputError
 from mcsel.storage.folder import Folder, write_atomically
@@ -19,7 +19,7 @@ class DamagedResults(InputError):
     """Part of a trace is missing, or is not what was written."""
 
 
-class Record(NamedTuple):
+class Record(BaseModel):
     row: int
     replicates: int
     checksums: dict[str, int]
@@ -44,15 +44,15 @@ class Ledger:
 
     def record(self, block: Block) -> Record | None:
         try:
-            record = Record(**json.loads(self._path(block).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
+            record = Record.model_validate_json(self._path(block).read_bytes())
+        except (FileNotFoundError, ValueError):
             return None
         return record if record.row == self.plan.n_order.index(block.n) else None
 
     def certify(self, block: Block) -> None:
         checksums = {name: self._checksum(block, name) for name in self.variables(block)}
-        record = {"row": self.plan.n_order.index(block.n), "replicates": len(block.replicates), "checksums": checksums}
-        write_atomically(self._path(block), json.dumps(record))
+        record = Record(row=self.plan.n_order.index(block.n), replicates=len(block.replicates), checksums=checksums)
+        write_atomically(self._path(block), record.model_dump_json())
 
     def _checksum(self, block: Block, name: str) -> int:
         return zlib.crc32((self.folder.trace / self.chunk_key(block, name)).read_bytes())
@@ -84,10 +84,10 @@ class Ledger:
                 f"{self.folder.path} is unfinished. Run the study to finish it; `mcsel status` shows how far it is."
             )
 
-    def report_damage(self, block: Block, what: str) -> DamagedResults:
+    def report_damage(self, block: Block | str, what: str) -> DamagedResults:
         with suppress(OSError):  # A reader may have no right to write; `mcsel status` by the owner then does it.
             self.folder.simulated.unlink()
-        return DamagedResults(f"{self.folder.trace}, {block}: {what}. Run the study again to recompute this block.")
+        return DamagedResults(f"{self.folder.trace}, {block}: {what}. Run the study again to make it again.")
 
     def sweep(self) -> None:
         """Remove the drafts that killed writers left."""

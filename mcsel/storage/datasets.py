@@ -4,7 +4,7 @@ import json
 import shutil
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import MemoryStore
 
+from mcsel.errors import InputError
 from mcsel.storage.folder import write_atomically
 from mcsel.storage.plan import Plan
 from mcsel.variables import describe
@@ -56,4 +57,23 @@ def staged(path: Path) -> Iterator[MemoryStore]:
 def save(dataset: "xr.Dataset", path: Path, plan: Plan) -> None:
     shutil.rmtree(path, ignore_errors=True)
     with staged(path) as store:
-        describe(dataset).assign_attrs(provenance(plan)).to_zarr(store, consolidated=False, zarr_format=3)
+        described = describe(dataset).assign_attrs(provenance(plan))
+        encoding = {
+            name: {"chunks": own.shape, "compressors": COMPRESSORS} for name, own in described.variables.items()
+        }
+        described.to_zarr(store, consolidated=False, zarr_format=3, write_empty_chunks=True, encoding=encoding)
+
+
+def load(path: Path) -> "xr.Dataset":
+    """A store that `save` wrote. Each variable has one chunk, which zarr would read as NaN if it were missing."""
+    import xarray as xr
+
+    try:
+        dataset = xr.open_zarr(path, chunks=None, zarr_format=3).load()
+        if all((path / str(name) / "c").joinpath(*"0" * own.ndim).exists() for name, own in dataset.variables.items()):
+            return dataset
+    except (ValueError, RuntimeError):
+        pass
+    with suppress(OSError):
+        (path / "zarr.json").unlink()  # The workflow then makes the store again.
+    raise InputError(f"{path} is damaged. Run the study again to rebuild it from the trace.")

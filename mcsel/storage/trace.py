@@ -75,6 +75,8 @@ class CheckedStore(WrapperStore[LocalStore]):
                     raise self.ledger.report_damage(block, f"its chunk of {name} is missing")
                 if zlib.crc32(chunk.as_numpy_array().data) != record.checksums.get(name):
                     raise self.ledger.report_damage(block, f"its chunk of {name} is damaged")
+        elif chunk is None and "/c." in key:
+            raise self.ledger.report_damage(key, "it is missing")
         return chunk
 
 

@@ -43,7 +43,7 @@ def read_cells(path: Path) -> pd.DataFrame:
         raise InputError(f"{path}: reading this format needs mcsel's `tables` extra, or save it as .csv") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
-    except (ValueError, KeyError, BadZipFile, csv.Error) as error:
+    except (ValueError, KeyError, SyntaxError, BadZipFile, csv.Error) as error:
         raise InputError(f"{path}: cannot be read as a table ({error})") from None
 
 
@@ -61,6 +61,7 @@ def _sheet_rows(path: Path) -> list[Row]:
         _check_size(path, sum(member.file_size for member in archive.infolist()))
     sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, keep_default_na=False)
     filled = {name: sheet for name, sheet in sheets.items() if sheet.shape[0] > 2 and sheet.shape[1] > 1}
+    filled = filled or dict(list(sheets.items())[:1])
     if len(filled) > 1:
         raise InputError(f"{path}: has tables on several sheets ({', '.join(filled)}); save the one you mean alone")
     rows = (cells for sheet in filled.values() for cells in _as_text(sheet).to_numpy().tolist())
@@ -72,7 +73,22 @@ def _text_rows(path: Path) -> list[Row]:
     if decoded is None:
         raise InputError(f"{path}: is not a text file")
     text = str(decoded)
-    return list(_split(text, max(SEPARATORS, key=lambda separator: _fit(text[: 2**20], separator))))
+    fits = {separator: _fit(text[: 2**20], separator) for separator in SEPARATORS}
+    separator = max(fits, key=lambda own: fits[own])
+    # With no header that splits, there is one column, and a comma in it is a decimal mark.
+    separator = separator if fits[separator][0] or not _is_one_name(text) else "\t"
+    rows = list(_split(text, separator))
+    width = _usual_width([cells for _, cells in rows[:LOOK_AHEAD]])
+    for line, cells in rows:
+        for cell in cells if "\n" in "".join(cells) else ():
+            if "\n" in cell and cell.count(separator) >= max(1, width - 1):
+                first = line - sum(own.count("\n") for own in cells)
+                raise InputError(f"{path}, line {first}: a quote opens here and swallows the next rows; close it")
+    return rows
+
+
+def _is_one_name(text: str) -> bool:
+    return not set(text[:4096].lstrip().partition("\n")[0]) & set(SEPARATORS[:-1])
 
 
 def _split(text: str, separator: str) -> Iterator[Row]:
@@ -116,8 +132,8 @@ def _under_header(path: Path, rows: list[Row]) -> pd.DataFrame:
         raise InputError(f"{path}: holds no table; it needs a header and rows under it")
     top = [cells for _, cells in rows[:LOOK_AHEAD]]
     width = _usual_width(top)
-    if not 2 <= width <= MOST_COLUMNS:
-        raise InputError(f"{path}: has {width} column(s); a table needs from 2 to {MOST_COLUMNS:,}")
+    if width > MOST_COLUMNS:
+        raise InputError(f"{path}: has {width:,} columns, and the limit is {MOST_COLUMNS:,}")
     at, header = _find_header(path, top, width)
     body = rows[at + 1 :]
     for line, cells in body:
@@ -136,7 +152,7 @@ def _find_header(path: Path, top: list[list[str]], width: int) -> tuple[int, lis
     for at, cells in enumerate(top[:-1]):
         short = len(cells) == width - 1 and len(top[at + 1]) == width and not _is_header(top[at + 1])
         names = ["", *cells] if short and _counts_rows(top[at + 1 :]) else [*cells, *[""] * (width - len(cells))]
-        if all(names[k] for k in used[1:]) and not any(names[width:]) and len(used) > 1:
+        if all(names[k] for k in used[1:] or used) and not any(names[width:]):
             if any(not NUMBER_LIKE.fullmatch(name) for name in names if name) and not _is_data(names, top[at + 1 :]):
                 return at, names[:width]
             break
@@ -147,8 +163,12 @@ def _find_header(path: Path, top: list[list[str]], width: int) -> tuple[int, lis
 
 
 def _counts_rows(rows: list[list[str]]) -> bool:
-    """Whether the first fields are all different, as the row labels are that R writes with no name above them."""
-    return len({cells[0] for cells in rows}) == len(rows)
+    """Whether the rows start with the labels that R writes under no name: distinct texts, or 1, 2, 3 and so on."""
+    labels = [cells[0] for cells in rows]
+    texts = len(set(labels)) == len(labels) and not any(map(NUMBER_LIKE.fullmatch, labels))
+    return any(cells[-1] for cells in rows) and (
+        texts or any(labels == [str(k + first) for k in range(len(rows))] for first in (0, 1))
+    )
 
 
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:

@@ -73,7 +73,7 @@ def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequen
         if names.count(name) > 1:
             raise InputError(f"{source}: column '{name}' is named twice among the target and the features")
 
-    values = _values(source, [outcome, *columns], [holds_numbers(column) for column in (outcome, *columns)])
+    values = _values(source, cells, [outcome, *columns], [holds_numbers(column) for column in (outcome, *columns)])
     complete = values.dropna()
     if len(complete) < FEWEST_ROWS:
         worst = values.isna().sum()
@@ -106,7 +106,7 @@ def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequen
 def encode_like(source: str, cells: pd.DataFrame, encoding: Encoding) -> tuple[Floats, Booleans]:
     """Another table's complete rows in a known encoding, and which rows those are."""
     columns = [find_column(source, cells, name).rename(name) for name in encoding]
-    values = _values(source, columns, [levels is None for levels in encoding.values()])
+    values = _values(source, cells, columns, [levels is None for levels in encoding.values()])
     for name, levels in encoding.items():
         new = values[name].dropna()
         if levels and len(new := new[~new.isin(levels)]):
@@ -125,7 +125,7 @@ def _why_unusable(column: pd.Series) -> str | None:
     present = without_missing(column)
     distinct = present.nunique()
     if distinct <= 1:
-        return "constant" if distinct else "empty"
+        return "empty" if not distinct else "constant" if len(present) == len(column) else "constant where not missing"
     if fold(str(column.name)) in ROW_LABELS and 2 * distinct > len(present):
         return "row labels"
     if not holds_numbers(column) and (distinct > MOST_CATEGORIES or 2 * distinct > len(present)):
@@ -133,8 +133,8 @@ def _why_unusable(column: pd.Series) -> str | None:
     return None
 
 
-def _values(source: str, columns: list[pd.Series], numeric: list[bool]) -> pd.DataFrame:
-    numbers = parse_numbers(source, (column for column, chosen in zip(columns, numeric, strict=True) if chosen))
+def _values(source: str, cells: pd.DataFrame, columns: list[pd.Series], numeric: list[bool]) -> pd.DataFrame:
+    numbers = parse_numbers(source, cells, (column for column, chosen in zip(columns, numeric, strict=True) if chosen))
     values = {
         column.name: numbers[str(column.name)] if chosen else without_missing(column).map(fold)
         for column, chosen in zip(columns, numeric, strict=True)

@@ -8,10 +8,12 @@ import pandas as pd
 
 from mcsel.errors import InputError
 
-MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", ".", "-", "–", "—"}
+MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>"}
+# Among numbers these are missing too; among words they may be a category.
+DASHES = {".", "-", "–", "—"}
 _GROUPING = " '’\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 # What a reader would take for a quantity, with or without a sign, a currency or a unit.
-QUANTITY = re.compile(r"[-+−(<>~$€£¥\s]*([.,]?\d|inf(inity)?$)", re.IGNORECASE)
+QUANTITY = re.compile(r"([a-z]{1,2}\$|[a-z]{3} )?[-+−(<>~'$€£¥₹\s]*([.,]?\d|inf(inity)?$)", re.IGNORECASE)
 
 
 def _spelling(decimal: str, other: str) -> re.Pattern[str]:
@@ -20,26 +22,46 @@ def _spelling(decimal: str, other: str) -> re.Pattern[str]:
 
 
 SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_ONLY_DECIMAL_COMMA = re.compile(r"[-+−]?[\d.]*\d,(\d\d?|\d{4,})|[-+−]?0,\d+")
 
 
-def without_missing(column: pd.Series) -> pd.Series:
-    return column[~column.isin([cell for cell in column.unique() if cell.casefold() in MISSING])]
+def without_missing(column: pd.Series, marks: set[str] = MISSING) -> pd.Series:
+    return column[~column.isin([cell for cell in column.unique() if cell.casefold() in marks])]
 
 
 def holds_numbers(column: pd.Series) -> bool:
-    """Whether the column is meant as numbers. A fifth of its cells is enough: the rest are then typing errors."""
-    cells = without_missing(column)
-    cells = cells.iloc[:: max(1, len(cells) // 1000)]
-    return 5 * sum(bool(QUANTITY.match(cell)) for cell in cells) >= len(cells) > 0
+    """Whether the column is meant as numbers. A fifth of its values is enough: the rest are then typing errors."""
+    values = without_missing(column, MISSING | DASHES).unique()
+    values = values[:: max(1, len(values) // 1000)]
+    return 5 * sum(bool(QUANTITY.match(cell)) for cell in values) >= len(values) > 0
 
 
-def parse_numbers(source: str, columns: Iterable[pd.Series]) -> dict[str, pd.Series]:
-    """The columns' values, without their missing cells. One decimal mark must serve the whole table."""
-    present = {str(column.name): without_missing(column) for column in columns}
+def parse_numbers(source: str, table: pd.DataFrame, columns: Iterable[pd.Series]) -> dict[str, pd.Series]:
+    """Some of a table's columns as numbers, without their missing cells. One decimal mark must serve them all."""
+    present = {str(column.name): without_missing(column, MISSING | DASHES) for column in columns}
     mark = "."
     if any("," in "".join(cells) for cells in present.values()):
         mark = _decimal_mark(source, present)
+    elif doubtful := next(filter(None, map(_dotted_thousands, present.values())), None):
+        commas = any(_ONLY_DECIMAL_COMMA.fullmatch(cell) for cell in table.head(1000).to_numpy().flat)
+        if commas or any(map(_runs_into_thousands, present.values())):
+            raise InputError(
+                f"{source}, {doubtful} may hold a decimal point or thousands; write thousands with no mark"
+            )
     return {name: _parse(source, cells, mark) for name, cells in present.items()}
+
+
+def _runs_into_thousands(cells: pd.Series) -> bool:
+    """Whether a column holds both 990 and 1.010, and no other kind of decimal."""
+    return bool(_dotted_thousands(cells)) and any(re.fullmatch(r"\d{3}", cell) for cell in cells.head(1000))
+
+
+def _dotted_thousands(cells: pd.Series) -> str | None:
+    """The place of a cell such as 1.500, if every point in the column could be a thousands mark."""
+    dotted = cells.head(1000)[["." in cell for cell in cells.head(1000)]]
+    if len(dotted) and all(SPELLINGS[","].fullmatch(cell) for cell in dotted):
+        return f"line {dotted.index[0]}, column '{cells.name}': '{dotted.iloc[0]}'"
+    return None
 
 
 def _decimal_mark(source: str, present: dict[str, pd.Series]) -> str:

@@ -6,6 +6,8 @@ from mcsel.arrays import Booleans, Integers
 
 
 class Status(IntEnum):
+    """The codes in `status`; each has a `meaning`."""
+
     OK = 0
     NEGATIVE_CURVATURE = 1
     SINGULAR = 2
@@ -31,7 +33,7 @@ _MEANINGS = {
 
 
 def failed(status: Integers) -> Booleans:
-    """Where C does not estimate what it should. This shows in D_n alone, so criteria pass such candidates over."""
+    """Where C does not estimate what it should. This shows in D_n alone, so criteria can pass such candidates over."""
     return status >= Status.NO_LIMIT
 
 

@@ -12,8 +12,8 @@ except InputError as error:
     sys.exit(f"Error: {error}")
 
 STUDY = RUN.pattern
-# Every step runs in the environment that Snakemake was started from; environment.yml makes one.
-ENVIRONMENT = sys.prefix
+# Steps run in the environment that started Snakemake, which this file makes; --use-conda is not needed.
+ENVIRONMENT = "../../environment.yml"
 
 
 wildcard_constraints:

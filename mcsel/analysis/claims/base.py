@@ -87,8 +87,9 @@ class Evidence:
 
     @property
     def truth_is_larger(self) -> bool:
-        """Whether it is known that no size of the study is d*."""
-        return self.plan.floor is not None and not self.has_true_size
+        """Whether it is known that d* is none of the sizes: each is better than the last, and none is true."""
+        beyond = self.study.problem.beyond_machines or self.plan.d_star == self.plan.d[-1]
+        return beyond and self.plan.floor is not None and not self.has_true_size
 
     def well_specified(self) -> list[int]:
         floor, pairs = self.plan.floor, zip(self.plan.d, self.plan.optima, strict=True)
@@ -120,6 +121,14 @@ class Evidence:
             if optimum.broken and (sizes is None or d in sizes):
                 where.setdefault(optimum.broken, []).append(str(d))
         return " ".join(f"{_as_sentence(why)} (d = {', '.join(own)})." for why, own in where.items()) or None
+
+    def require_trained(self, d: int) -> None:
+        if d > self.plan.d[self.study.sizes_at(self.fitted_n[0]) - 1]:
+            raise NotApplicable(f"It needs the size {d}, which is not yet trained at n = {self.fitted_n[0]:,}.")
+
+    def require_noise(self) -> None:
+        if self.has_true_size and self.study.problem.noise_variance == 0:
+            raise NotApplicable("It assumes noise; without any, a true size fits exactly and only rounding is left.")
 
     def require_smooth(self) -> None:
         if not self.study.loss.smooth:

@@ -105,9 +105,11 @@ def c_consistency(evidence: Evidence) -> Iterator[Finding]:
     for label in evidence.labels("c"):
         trend = excess_trend(evidence, label)
         if evidence.truth_is_larger:
+            _require_growth_to_go_on(evidence)
             finding = _tends_to_zero(evidence, trend, if_so="holds", if_not="fails")
             yield _concluded(evidence, finding, trend, Chart("excess error", {trend.name: trend.band}), t=np.inf)
             continue
+        evidence.require_trained(d_star)
         missed, too_large = (_size_share(evidence, label, sizes) for sizes in (d != d_star, d > d_star))
         measured = (
             f"{trend} {evidence.over_fitted_n}, "
@@ -135,6 +137,13 @@ def c_consistency(evidence: Evidence) -> Iterator[Finding]:
             "excess error, and miss rate", {trend.name: trend.band, "share that miss d*": missed}, level=MISS_RATE
         )
         yield _concluded(evidence, finding, trend, chart, t=np.inf)
+
+
+def _require_growth_to_go_on(evidence: Evidence) -> None:
+    """Growing sizes are measured from the least error of any function, which a list that has run out cannot reach."""
+    study = evidence.study
+    if study.machine.grow and len({study.sizes_at(n) for n in evidence.fitted_n[-2:]}) < len(evidence.fitted_n[-2:]):
+        raise NotApplicable("It assumes sizes that keep growing, and no new one is trained at the largest n.")
 
 
 def _tends_to_zero(evidence: Evidence, trend: Trend, *, if_so: Verdict, if_not: Verdict) -> Finding:
@@ -181,6 +190,8 @@ def o_overfits(evidence: Evidence) -> Iterator[Finding]:
         raise NotApplicable(f"It assumes useless sizes above d*, and here d* = {d_star} is the largest.")
     if broken := evidence.broken():
         raise NotApplicable(broken)
+    evidence.require_trained(d[d > d_star][0])
+    evidence.require_noise()
     too_large = _size_share(evidence, label, d > d_star)
     measured = (
         f"At n = {evidence.study.n[-1]:,}, {label} chooses a size above d* = {d_star} "

@@ -97,10 +97,9 @@ def aic_limit(evidence: Evidence) -> Iterator[Finding]:
         raise NotApplicable("It assumes noise that is there, and independent of x.")
     else:
         penalty = loss.terms(0.0, 0.0, loss.setting)[2] * problem.noise_variance
-    trained = evidence.plan.d[: evidence.study.sizes_at(evidence.study.n[0])]
-    sizes = evidence.regular_sizes(
-        [d for d in evidence.well_specified() if d in trained] or evidence.well_specified()[:1]
-    )
+    evidence.require_trained(evidence.well_specified()[0])
+    trained = evidence.plan.d[: evidence.study.sizes_at(evidence.fitted_n[0])]
+    sizes = evidence.regular_sizes([d for d in evidence.well_specified() if d in trained])
     evidence.require_limit_near_optimum()
 
     end = evidence.summary.sel(delta=evidence.closest_start, t=np.inf, d=sizes)

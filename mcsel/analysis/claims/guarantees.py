@@ -36,6 +36,7 @@ def _radius(study: Study, plan: Plan) -> float:
 def lemma_1(evidence: Evidence) -> Iterator[Finding]:
     """The chance that the fitted θ̂ lies further than r from θ* falls exponentially in n."""
     evidence.require_limit_near_optimum()
+    evidence.require_noise()
     study, plan = evidence.study, evidence.plan
     (d,) = evidence.regular_sizes([plan.d_star])
     if d > study.d[study.sizes_at(study.n[0]) - 1]:

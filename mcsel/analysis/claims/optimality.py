@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, claim
-from mcsel.analysis.intervals import Band
+from mcsel.analysis.intervals import Band, share_band
 from mcsel.analysis.rates import TOLERANCE, WorstCase, exponent_within
 from mcsel.analysis.tally import Tally
 from mcsel.digits import with_error
@@ -31,10 +31,10 @@ def _verdict(evidence: Evidence, quantity: str, worst: WorstCase, claimed: float
     n, band, floor = evidence.fitted_n, worst.band, evidence.rounding
     if not np.isfinite(band.upper).all():
         return Finding("inconclusive", f"The {quantity} overflowed in some replicates. Larger n would settle it.")
+    if band.upper[-1] < -floor:
+        return Finding("holds", f"At n = {n[-1]:,} even the upper confidence limit of the {quantity} is below zero.")
     if band.upper[-1] <= floor:
-        return Finding(
-            "holds", f"At n = {n[-1]:,} even the upper confidence limit of the {quantity} is not above zero."
-        )
+        return _at_zero(evidence, quantity, band, claimed)
     rule_error = evidence.summary.quadrature_error.sel(n=n, **cells).values.reshape(len(n), -1)
     if (np.nanmax(rule_error, axis=1) > QUADRATURE_SHARE * np.abs(band.upper) + 100 * floor).any():
         return Finding(
@@ -46,7 +46,9 @@ def _verdict(evidence: Evidence, quantity: str, worst: WorstCase, claimed: float
     exponent, limit = worst.exponent_of_upper_limit(n, floor), claimed + TOLERANCE
     possible, lately = exponent_within(n, band), exponent_within(n[-2:], Band(*(values[-2:] for values in band)))
     measured = f"The upper confidence limit of the {quantity} goes as {exponent} {evidence.over_fitted_n}"
-    if exponent.upper <= limit and not lately.lower > limit:
+    # Where the effect is clear of noise, its last step must itself be steep enough.
+    slowing = (lately.estimate if (band.lower[-2:] > 0).all() else lately.lower) > limit
+    if exponent.upper <= limit and not slowing:
         noise = "" if band.lower[-1] > 0 else f" The {quantity} itself is within noise of zero at the largest n."
         return Finding(
             "holds",
@@ -66,6 +68,23 @@ def _verdict(evidence: Evidence, quantity: str, worst: WorstCase, claimed: float
         advice, needed = evidence.more_replicates(2 * blur / np.log(n[-1] / n[0]), exponent.estimate - limit)
     reason = f"{measured}, which neither shows nor rules out the claimed n^{claimed:.3g}. {advice}"
     return Finding("inconclusive", reason, exponent=exponent, replicates_needed=needed)
+
+
+def _at_zero(evidence: Evidence, quantity: str, band: Band, claimed: float) -> Finding:
+    """A regret that no replicate has at the largest n. A count of zero is only an upper limit on its chance."""
+    n, replicates = evidence.fitted_n, evidence.replicates
+    # A wrong choice costs about as much as the criterion's estimate can be off: the largest size's complexity.
+    cost = float(np.nanmax(evidence.summary.complexity.sel(n=n[-1], t=np.inf)))
+    hidden = float(share_band(np.array(0.0), replicates).upper) * cost
+    needed = max(band.lower[0], 0) * (n[-1] / n[0]) ** (claimed + TOLERANCE)
+    seen = f"At n = {n[-1]:,} the {quantity} is zero in all {replicates:,} replicates"
+    if hidden <= max(needed, evidence.rounding):
+        return Finding("holds", f"{seen}. Even allowing for a rare miss, it has fallen as fast as n^{claimed:.3g}.")
+    return Finding(
+        "inconclusive",
+        f"{seen}, but a rare miss could still be of order 1/n. "
+        "Smaller n, at which it is not zero, or more replicates would settle it.",
+    )
 
 
 def _noted(finding: Finding, note: str, delta: float | None) -> Finding:
