@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from importlib import import_module
 from numbers import Integral
 from typing import Any, ClassVar
 
@@ -19,8 +18,6 @@ class Machine(ABC):
     d: int
     output: OutputName
 
-    # The module in `mcsel.kernels` with `forward`, `backward`, `jacobian` and `curvature`.
-    kernel_module: ClassVar[str]
     most_per_block: ClassVar[int] = MOST_PER_BLOCK
 
     def __post_init__(self) -> None:
@@ -44,8 +41,9 @@ class Machine(ABC):
         """
 
     @property
+    @abstractmethod
     def kernels(self) -> Any:
-        return import_module(f"mcsel.kernels.{self.kernel_module}")
+        """Its compiled `forward`, `backward`, `jacobian` and `curvature`."""
 
     @property
     def scratch_rows(self) -> int:
@@ -96,7 +94,12 @@ class Machine(ABC):
 
 
 def columns_as_rows(x: Floats, most: int = MOST_PER_BLOCK) -> Floats:
-    return np.ascontiguousarray(to_blocks(x.swapaxes(1, 2), most).swapaxes(1, 2))
+    blocks = to_blocks(x.swapaxes(1, 2), most).swapaxes(1, 2)
+    # Start on a cache line; in NumPy's own arrays, every other vector load may straddle two.
+    room = np.empty(blocks.size + 8)
+    rows = room[-room.ctypes.data % 64 // 8 :][: blocks.size].reshape(blocks.shape)
+    rows[...] = blocks
+    return rows
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,12 @@ class Linear(Machine):
 
     d: int
     output: OutputName = "linear"
-    kernel_module: ClassVar[str] = "linear"
+
+    @property
+    def kernels(self) -> Any:
+        from mcsel.kernels import linear
+
+        return linear
 
     @property
     def is_linear(self) -> bool:
@@ -144,7 +152,12 @@ class Network(Machine):
     inputs: int
     hidden: int
     output: OutputName = "tanh"
-    kernel_module: ClassVar[str] = "network"
+
+    @property
+    def kernels(self) -> Any:
+        from mcsel.kernels import network
+
+        return network.for_inputs(int(self.inputs))
 
     @property
     def d(self) -> int:  # type: ignore[override]

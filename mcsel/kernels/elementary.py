@@ -53,7 +53,7 @@ def _softplus(x: Any) -> Function:
         # ln(1 + e) = 2 artanh(u) with u = e / (2 + e) ≤ 1/3, whose series reaches rounding in 17 terms.
         small = elementary.exp(-abs(x))
         u = small / (2.0 + small)
-        series = 0.0
+        series = 0.0 * u
         for term in range(16, -1, -1):
             series = series * (u * u) + 2.0 / (2 * term + 1)
         return 0.5 * (x + abs(x)) + u * series

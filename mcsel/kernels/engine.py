@@ -159,7 +159,7 @@ def moments(
                     through_output = whole * values[4, j] * values[2, j]
                     bend[j] = share[j] * (values[5, j] * values[1, j] * values[1, j] + through_output)
                 error[r, t] += dot(share, values[3])
-                add_dots(pull, rows, gradient[r, t])
+                add_dots(pull, rows, gradient[r, t], d)
                 _add_gram(rows, bend, scaled, hessian[r, t])
                 if not gauss_newton:
                     curvature(at, inputs, work, pull, hessian[r, t])

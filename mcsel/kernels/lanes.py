@@ -130,3 +130,16 @@ _define("fadd", operator.add, operator.iadd)
 _define("fsub", operator.sub, operator.isub)
 _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv)
+
+
+def _define_unary(symbol: Any, generate: Any) -> None:
+    type_callable(symbol)(lambda _: lambda value: LANES if value == LANES else None)
+    lower_builtin(symbol, LANES)(lambda context, builder, signature, arguments: generate(builder, arguments[0]))
+
+
+def _absolute(builder: Any, value: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", value, _VECTOR(0.0)), builder.fneg(value), value)
+
+
+_define_unary(operator.neg, lambda builder, value: builder.fneg(value))
+_define_unary(abs, _absolute)

@@ -12,7 +12,7 @@ def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
 
 @pointer(BACKWARD)
 def backward(theta: Floats, x: Floats, work: Floats, pull: Floats, gradient: Floats) -> None:
-    add_dots(pull, x, gradient)
+    add_dots(pull, x, gradient, len(gradient))
 
 
 @pointer(JACOBIAN)

@@ -1,13 +1,14 @@
 """Block kernels for any pair of an output function and a loss."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numba.extending import register_jitable
 
 import mcsel.kernels.elementary  # noqa: F401 (registers the compiled elementary functions)
 from mcsel.arrays import Floats
 from mcsel.kernels.compiling import OPTIONS, PULL, TERMS, Function, pointer
+from mcsel.kernels.lanes import WIDTH, load, store
 
 _compilable = cache(register_jitable(forceinline=True, **OPTIONS))
 
@@ -17,21 +18,44 @@ class LossKernels(NamedTuple):
     terms: Function
 
 
+def _get_lanes(array: Floats, index: Any) -> Any:
+    return load(array, index)
+
+
+def _put_lanes(array: Floats, index: Any, value: Any) -> None:
+    store(array, index, value)
+
+
+def _get_one(array: Floats, index: Any) -> Any:
+    return array[index]
+
+
+def _put_one(array: Floats, index: Any, value: Any) -> None:
+    array[index] = value
+
+
 @cache
-def loss_kernels(output: Function, loss: Function) -> LossKernels:
-    output, loss = _compilable(output), _compilable(loss)
+def loss_kernels(output: Function, loss: Function, on_lanes: bool) -> LossKernels:
+    """Lanes are faster, but know only arithmetic and `mcsel.elementary`; on floats, a loss may use all of numba."""
+    step, access = (WIDTH, (_get_lanes, _put_lanes)) if on_lanes else (1, (_get_one, _put_one))
+    output, loss, get, put = inlines = [_compilable(function) for function in (output, loss, *access)]
 
-    @pointer(PULL, inlines=(output, loss))
+    @pointer(PULL, inlines)
     def pull(y: Floats, weight: Floats, score: Floats, setting: float) -> None:
-        for j in range(len(y)):
-            f, slope, _ = output(score[j])
-            score[j] = weight[j] * slope * loss(y[j], f, setting)[1]
+        for j in range(0, len(y), step):
+            f, slope, _ = output(get(score, j))
+            put(score, j, get(weight, j) * slope * loss(get(y, j), f, setting)[1])
 
-    @pointer(TERMS, inlines=(output, loss))
+    @pointer(TERMS, inlines)
     def terms(y: Floats, score: Floats, setting: float, out: Floats) -> None:
-        for j in range(len(y)):
-            out[0, j], out[1, j], out[2, j] = output(score[j])
-        for j in range(len(y)):
-            out[3, j], out[4, j], out[5, j] = loss(y[j], out[0, j], setting)
+        for j in range(0, len(y), step):
+            f, slope, bend = output(get(score, j))
+            put(out, (0, j), f)
+            put(out, (1, j), slope)
+            put(out, (2, j), bend)
+            value, first, second = loss(get(y, j), f, setting)
+            put(out, (3, j), value)
+            put(out, (4, j), first)
+            put(out, (5, j), second)
 
     return LossKernels(pull, terms)

@@ -53,10 +53,10 @@ def _add_pair(out: Floats, i: int, k: int, width: int, first: Any, second: Any) 
 
 
 @helper
-def add_dots(vector: Floats, rows: Floats, out: Floats) -> None:
-    """out[k] += vector · rows[k]; rows past the end of `out` are ignored."""
-    last = len(out) - 1
-    for k in range(0, len(out), 4):
+def add_dots(vector: Floats, rows: Floats, out: Floats, count: int) -> None:
+    """out[k] += vector · rows[k] for k < count."""
+    last = count - 1
+    for k in range(0, count, 4):
         k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
         a = b = c = d = spread(0.0)
         for j in range(0, len(vector), WIDTH):
@@ -64,7 +64,7 @@ def add_dots(vector: Floats, rows: Floats, out: Floats) -> None:
             a, b = a + factor * load(rows, (k, j)), b + factor * load(rows, (k1, j))
             c, d = c + factor * load(rows, (k2, j)), d + factor * load(rows, (k3, j))
         sums = total(a), total(b), total(c), total(d)
-        for offset in range(min(4, len(out) - k)):
+        for offset in range(min(4, count - k)):
             out[k + offset] += sums[offset]
 
 

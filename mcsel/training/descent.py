@@ -53,8 +53,12 @@ def _last_sound(start: Floats, curves: Curves) -> Floats:
 def _measure(
     objective: Objective, sample: Points, theta: Floats, rate: float, t: Floats, start_error: Floats
 ) -> Curves:
-    nothing = np.empty((len(theta), 0))
-    parts = [Curves(theta[:, :0], nothing, nothing, nothing.astype(np.int8))]
+    # At t = 0, C is zero whatever the curvature.
+    unmoved = int(len(t) > 0 and t[0] == 0)
+    error = np.tile(start_error[:, None], unmoved)
+    status = np.where(np.isfinite(error), Status.OK, Status.DIVERGED).astype(np.int8)
+    parts = [Curves(theta[:, :unmoved], error, np.zeros_like(error), status)]
+    theta, t = theta[:, unmoved:], t[unmoved:]
     for own in checkpoint_groups(theta):
         at, epochs = theta[:, own], t[own]
         error, _, hessian, outer = objective.moments(sample, at, outer=True)

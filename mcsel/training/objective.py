@@ -12,7 +12,7 @@ from mcsel.kernels import engine
 from mcsel.kernels.losses import LossKernels, loss_kernels
 from mcsel.losses import Loss, ZeroOne
 from mcsel.machines import Machine
-from mcsel.outputs import OUTPUTS
+from mcsel.outputs import OUTPUTS, Output
 
 
 class Moments(NamedTuple):
@@ -36,7 +36,7 @@ class Objective:
     @cached_property
     def _reading(self) -> tuple[LossKernels, float]:
         output, setting = self.loss.through(OUTPUTS[self.machine.output])
-        return loss_kernels(output.terms, self.loss.terms), setting
+        return _kernels(output, self.loss), setting
 
     def _over(self, points: Points) -> tuple[Floats, Floats, Floats, int]:
         return points.x, points.y, points.weight, self.machine.scratch_rows
@@ -50,7 +50,7 @@ class Objective:
 
     def zero_one_error(self, points: Points, theta: Floats) -> Floats:
         boundary = self.loss.class_boundary(OUTPUTS[self.machine.output])
-        error = self._mean(loss_kernels(OUTPUTS["linear"].terms, ZeroOne.terms), boundary, points, theta)
+        error = self._mean(_kernels(OUTPUTS["linear"], ZeroOne()), boundary, points, theta)
         return np.where(np.isfinite(theta).all(-1), error, np.inf)
 
     def moments(self, points: Points, theta: Floats, *, outer: bool = False, gauss_newton: bool = False) -> Moments:
@@ -79,10 +79,14 @@ class Objective:
         from mcsel.kernels.leverage import left_out_errors
 
         machine, (loss, setting) = self.machine.kernels, self._reading
-        of_f = loss_kernels(OUTPUTS["linear"].terms, self.loss.terms)
+        of_f = _kernels(OUTPUTS["linear"], self.loss)
         parts = machine.forward, machine.jacobian, loss.terms, of_f.terms
         arrays = map(_dense, (theta, axes, response))
         return nonfinite_to_inf(left_out_errors(*parts, *self._over(points), setting, *arrays, points.n))
+
+
+def _kernels(output: Output, loss: Loss) -> LossKernels:
+    return loss_kernels(output.terms, loss.terms, on_lanes=loss.smooth and loss.terms.__module__ == Loss.__module__)
 
 
 def _dense(values: Floats) -> Floats:
