@@ -1,11 +1,13 @@
 """The simulation step: blocks of replicates as Dask tasks, each of which writes its own chunks."""
 
+import io
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from tqdm import tqdm
@@ -76,9 +78,9 @@ def simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
         cost = {n: seconds_per_replicate(study, n) for n in study.n}
         weight = {n: max(1, round(1e6 * seconds)) for n, seconds in cost.items()}
         total = sum(weight[block.n] * len(block.replicates) for block in pending)
-        with workers(cluster, cores, folder) as pool, _progress_bar(plan.name, total) as bar:
+        with workers(cluster, cores, folder) as pool, _progress(plan.name, total) as advance:
             for _, done in pool.map(simulate_blocks, Site.of(folder), _grouped(pending, cost)):
-                bar.update(sum(weight[block.n] * len(block.replicates) for block in done))
+                advance(sum(weight[block.n] * len(block.replicates) for block in done))
                 log.info("wrote %s", ", ".join(map(str, done)))
     mark_finished(folder)
 
@@ -98,12 +100,18 @@ def _grouped(blocks: list[Block], cost: dict[int, float]) -> Iterator[list[Block
     return (task for _, task in sorted(tasks, key=lambda pair: pair[0]))
 
 
-def _progress_bar(name: str, total: float) -> tqdm:
-    return tqdm(
-        desc=name,
-        total=total,
-        bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left",
-        smoothing=0.05,
-        mininterval=0.2 if sys.stderr.isatty() else 15,
-        miniters=0,
+@contextmanager
+def _progress(name: str, total: int) -> Iterator[Callable[[int], Any]]:
+    """A bar on a terminal, and otherwise a plain line now and then."""
+    live = sys.stderr.isatty()
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed} so far, {remaining} left"
+    options: dict[str, Any] = (
+        {} if live else {"file": io.StringIO(), "mininterval": 15, "maxinterval": 60, "ascii": True}
     )
+    with tqdm(desc=name, total=total, bar_format=layout, smoothing=0.05, miniters=0, **options) as bar:
+
+        def advance(amount: int) -> None:
+            if (bar.update(amount) or bar.n == total) and not live:
+                print(bar, file=sys.stderr, flush=True)
+
+        yield advance
