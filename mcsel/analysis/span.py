@@ -57,8 +57,9 @@ class Span:
             self._read[name] = self.store.read(self.n, self.replicates, [name])[name][:, :, : len(self.d)]
         return self._read[name]
 
-    @cached_property
+    @property
     def candidates(self) -> Candidates:
+        """Not cached: a cycle of references would keep a finished span's arrays in memory."""
         return Candidates(self.n, self.d, self.t, self.study.loss, _Visible(self))
 
     @cached_property

@@ -1,5 +1,6 @@
 """From a table's cells to inputs and a target: columns found by name, categories encoded, incomplete rows left out."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -41,7 +42,7 @@ class Design:
 
 
 def fold(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def find_column(source: str, cells: pd.DataFrame, name: str) -> pd.Series:

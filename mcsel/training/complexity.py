@@ -46,10 +46,6 @@ def complexity(spread: Floats, weights: Floats, n: int) -> Floats:
     return nonfinite_to_inf(np.einsum("...i,...i->...", spread, weights) / n)
 
 
-def overshoots(curvature: Floats, rate: float, t: Floats) -> Booleans:
-    return (rate * curvature[..., -1] > 2) & (t > 0) & np.isfinite(t)
-
-
 def rose_above(error: Floats, start_error: Floats) -> Booleans:
     """A stable rate never raises the error. The margin is for rounding, also of an error that is zero."""
     return error > (start_error + 1e-9 * np.abs(start_error) + 1e-24)[..., None]
@@ -62,7 +58,7 @@ def diagnose(curvature: Floats, rate: float, t: Floats, error: Floats, start_err
         Status.DIVERGED: (rose_above(error, start_error) & descending)
         | ~np.isfinite(error)
         | np.isnan(curvature[..., 0]),
-        Status.UNSTABLE: overshoots(curvature, rate, t),
+        Status.UNSTABLE: (rate * curvature[..., -1] > 2) & descending & (t > 0),
         Status.SINGULAR: flat.any(-1) & ~descending,
         Status.NEGATIVE_CURVATURE: (curvature[..., 0] < 0) & ~flat[..., 0] & (t > 0),
     }

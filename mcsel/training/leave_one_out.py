@@ -5,7 +5,7 @@ import numpy as np
 from mcsel.arrays import Floats
 from mcsel.blocks import Points
 from mcsel.training.closed_form import ill_conditioned, whiten
-from mcsel.training.complexity import overshoots, response, spectrum
+from mcsel.training.complexity import response, spectrum
 from mcsel.training.descent import checkpoint_groups
 from mcsel.training.objective import Objective
 
@@ -25,9 +25,11 @@ def leave_one_out(objective: Objective, sample: Points, theta: Floats, rate: flo
 def _left_out(
     objective: Objective, sample: Points, theta: Floats, curvature: Floats, axes: Floats, rate: float, t: Floats
 ) -> Floats:
-    error = objective.left_out_error(sample, theta, axes.mT, response(curvature, rate, t))
-    # Where descent overshoots, leverages can be negative, and would make the error look small.
-    return np.where(overshoots(curvature, rate, t), np.inf, error)
+    # Where descent overshoots, w can be negative and would make the error look small. Such a direction has been
+    # fitted long since, so it counts as at the limit.
+    overshot = (rate * curvature > 2) & (t[:, None] > 0)
+    weights = np.where(overshot, 1 / curvature, response(curvature, rate, t))
+    return objective.left_out_error(sample, theta, axes.mT, weights)
 
 
 def _of_quadratic(objective: Objective, sample: Points, theta: Floats, rate: float, t: Floats) -> Floats:
