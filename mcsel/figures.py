@@ -128,7 +128,7 @@ def league(summary: xr.Dataset) -> Figure:
         )
     draw.log_x(axes, own.n.values.tolist())
     # A criterion that blows up runs off the top, rather than flatten the others.
-    draw.log_y(axes, scaled.where(scaled < 1e3 * scaled.where(scaled > 0).min("criterion").max()))
+    draw.log_y(axes, scaled.where(scaled < 30 * scaled.where(scaled > 0).min("criterion").max()))
     axes.set_ylabel("n × mean excess error")
     draw.legend_below(figure, axes)
     return figure

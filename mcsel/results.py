@@ -37,7 +37,7 @@ def open_summary(folder: Location) -> "xr.Dataset":
 
 
 def read_verdicts(folder: Location) -> list[dict[str, Any]]:
-    """The entries of verdicts.json, each with its claim's `statement`, `replicates_needed`, `chart` and `figure`."""
+    """The entries of verdicts.json, each with its claim's `statement` and what it rests on."""
     own = Folder(folder)
     _require(own, own.verdicts.exists() and own.evidence.exists(), "verdicts")
     verdicts, evidence = (json.loads(file.read_bytes()) for file in (own.verdicts, own.evidence))

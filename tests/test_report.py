@@ -28,7 +28,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def browser():
+def browser(monkeypatch):
+    monkeypatch.setenv("SE_OFFLINE", "true")  # Never download a driver.
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
     quiet = ["disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"]

@@ -58,6 +58,7 @@ def _verdict(claim: Claim, finding: Finding) -> dict[str, Any]:
 def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counter[str]) -> dict[str, Any]:
     support: dict[str, Any] = {
         "statement": claim.statement,
+        "subject": finding.subject,
         "replicates_needed": finding.replicates_needed,
         "chart": None,
         "figure": None,

@@ -9,7 +9,8 @@ from mcsel.storage.folder import Folder
 
 
 def heading(verdict: dict[str, Any]) -> str:
-    return verdict["claim"] + (f" at δ = {verdict['delta']:.3g}" if verdict["delta"] else "")
+    subject = f" of {verdict['subject']}" if verdict["subject"] else ""
+    return verdict["claim"] + subject + (f" at δ = {verdict['delta']:.3g}" if verdict["delta"] else "")
 
 
 def describe_study(folder: Folder) -> str:

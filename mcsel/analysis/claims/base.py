@@ -41,6 +41,8 @@ class Finding:
     chart: Chart | None = None
     # For an inconclusive finding, about how many replicates would settle it; None if more of them would not.
     replicates_needed: int | None = None
+    # Which criterion it is about, where the study lists several that the claim fits.
+    subject: str | None = None
 
 
 class NotApplicable(Exception):

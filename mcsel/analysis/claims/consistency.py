@@ -101,42 +101,46 @@ def _concluded(evidence: Evidence, finding: Finding, trend: Trend, chart: Chart,
 def c_consistency(evidence: Evidence) -> Iterator[Finding]:
     """Criterion C is consistent: its excess error tends to zero, and it ends up choosing the best size d*."""
     evidence.require_smooth()
+    labels = evidence.labels("c")
+    for label in labels:
+        yield replace(_consistency_of(evidence, label), subject=label if len(labels) > 1 else None)
+
+
+def _consistency_of(evidence: Evidence, label: str) -> Finding:
     d, d_star = evidence.study.d, evidence.plan.d_star
-    for label in evidence.labels("c"):
-        trend = excess_trend(evidence, label)
-        if evidence.truth_is_larger:
-            _require_growth_to_go_on(evidence)
-            finding = _tends_to_zero(evidence, trend, if_so="holds", if_not="fails")
-            yield _concluded(evidence, finding, trend, Chart("excess error", {trend.name: trend.band}), t=np.inf)
-            continue
-        evidence.require_trained(d_star)
-        missed, too_large = (_size_share(evidence, label, sizes) for sizes in (d != d_star, d > d_star))
-        measured = (
-            f"{trend} {evidence.over_fitted_n}, "
-            f"where it misses d* = {d_star} in {at_last_n(missed, percent=True)} of replicates."
+    trend = excess_trend(evidence, label)
+    if evidence.truth_is_larger:
+        _require_growth_to_go_on(evidence)
+        finding = _tends_to_zero(evidence, trend, if_so="holds", if_not="fails")
+        return _concluded(evidence, finding, trend, Chart("excess error", {trend.name: trend.band}), t=np.inf)
+    evidence.require_trained(d_star)
+    missed, too_large = (_size_share(evidence, label, sizes) for sizes in (d != d_star, d > d_star))
+    measured = (
+        f"{trend} {evidence.over_fitted_n}, "
+        f"where it misses d* = {d_star} in {at_last_n(missed, percent=True)} of replicates."
+    )
+    if trend.falls and missed.upper[-1] < MISS_RATE:
+        finding = Finding("holds", f"{measured} That is under {MISS_RATE:.0%}.")
+    elif trend.levelled:
+        finding = Finding("fails", f"{measured} The excess error has levelled off over this range of n.")
+    elif _stays_up(evidence, too_large):
+        finding = Finding("fails", f"{measured} The share that choose too large a size has levelled off.")
+    elif missed.estimate[-1] >= MISS_RATE:
+        # Too small a size stops winning once the vanishing penalty is below the gap to d*.
+        small = missed.estimate[-1] > 2 * too_large.estimate[-1]
+        why = "Its misses are sizes too small, whose gap to d* the penalty still outweighs. " if small else ""
+        finding = Finding("inconclusive", f"{measured} {why}Larger n would settle it.")
+    elif trend.falls:
+        advice, needed = evidence.more_replicates(
+            missed.upper[-1] - missed.estimate[-1], MISS_RATE - missed.estimate[-1]
         )
-        if trend.falls and missed.upper[-1] < MISS_RATE:
-            finding = Finding("holds", f"{measured} That is under {MISS_RATE:.0%}.")
-        elif trend.levelled:
-            finding = Finding("fails", f"{measured} The excess error has levelled off over this range of n.")
-        elif _stays_up(evidence, too_large):
-            finding = Finding("fails", f"{measured} The share that choose too large a size has levelled off.")
-        elif missed.estimate[-1] >= MISS_RATE:
-            # Too small a size stops winning once the vanishing penalty is below the gap to d*.
-            small = missed.estimate[-1] > 2 * too_large.estimate[-1]
-            why = "Its misses are sizes too small, whose gap to d* the penalty still outweighs. " if small else ""
-            finding = Finding("inconclusive", f"{measured} {why}Larger n would settle it.")
-        elif trend.falls:
-            advice, needed = evidence.more_replicates(
-                missed.upper[-1] - missed.estimate[-1], MISS_RATE - missed.estimate[-1]
-            )
-            finding = Finding("inconclusive", f"{measured} {advice}", replicates_needed=needed)
-        else:
-            finding = _undecided(evidence, measured, trend)
-        chart = Chart(
-            "excess error, and miss rate", {trend.name: trend.band, "share that miss d*": missed}, level=MISS_RATE
-        )
-        yield _concluded(evidence, finding, trend, chart, t=np.inf)
+        finding = Finding("inconclusive", f"{measured} {advice}", replicates_needed=needed)
+    else:
+        finding = _undecided(evidence, measured, trend)
+    chart = Chart(
+        "excess error, and miss rate", {trend.name: trend.band, "share that miss d*": missed}, level=MISS_RATE
+    )
+    return _concluded(evidence, finding, trend, chart, t=np.inf)
 
 
 def _require_growth_to_go_on(evidence: Evidence) -> None:

@@ -43,6 +43,7 @@ function drawSurface(n, delta) {
   const surface = {
     type: "heatmap", z, zmin, zmax, colorscale: [[0, "#8a8a8a"], [1, "#fafafa"]], hoverinfo: "text",
     text: mean.map((row, d) => row.map((value, t) => `d = ${data.d[d]}, t = ${data.t[t]}<br>${withError(value, se[d][t])}`)),
+    showscale: !narrow(),
     colorbar: { thickness: 10, tickvals: ticks, ticktext: ticks.map((tick) => (10 ** tick).toExponential(0)) },
   };
   const choices = data.criteria.map((criterion, k) => {
@@ -99,5 +100,6 @@ for (const [name, control] of Object.entries(controls)) {
   control.selectedIndex = name === "d" ? data.dStar : data[name].length - 1;
   control.addEventListener("change", draw);
 }
+document.getElementById("surface").style.height = `${440 + data.criteria.length * (narrow() ? 16 : 4)}px`;
 controls.delta.parentElement.hidden = !data.delta[0];
 draw();
