@@ -122,7 +122,7 @@ def league(summary: xr.Dataset) -> Figure:
     scaled, error = own.excess_error * own.n, own.excess_error_se * own.n
     for label in own.criterion.values:
         colour, marker, _ = styles[label]
-        style = {"marker": marker, "markersize": 6, "markerfacecolor": "none"}
+        style = {"marker": marker, "markersize": 6, "markerfacecolor": "none", "bars": True}
         draw.with_errors(
             axes, own.n.values, scaled.sel(criterion=label), error.sel(criterion=label), label, colour, **style
         )

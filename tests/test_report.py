@@ -49,7 +49,7 @@ def test_a_report_works_offline_in_a_browser(folder, browser):
 
     browser.get((folder.path.parent / "index.html").as_uri())
     browser.find_element("link text", NAME).click()
-    drawn("2,1,1")
+    drawn("2,1,1")  # The largest n and δ, and the best size.
     assert browser.find_element("tag name", "h1").text == NAME
     for name, text in {"n": "128", "delta": "0.25", "d": "5"}.items():
         Select(browser.find_element("id", name)).select_by_visible_text(text)

@@ -43,10 +43,11 @@ def drawable(values: Any) -> Floats:
 
 
 def banded(axes: Axes, x: Any, middle: Any, lower: Any, upper: Any, label: str, colour: Any, **style: Any) -> None:
+    bars = style.pop("bars", len(x) == 1)  # Many wide bands would hide each other.
     style = {"marker": "o", "markersize": 3.5, "linewidth": 1.4, **style}
     axes.plot(x, drawable(middle), color=colour, label=label, gid="labelled" if label else None, **style)
-    if len(x) == 1:
-        axes.vlines(x, drawable(lower), drawable(upper), color=colour, alpha=0.3, linewidth=6)
+    if bars:
+        axes.vlines(x, drawable(lower), drawable(upper), color=colour, alpha=0.35, linewidth=3)
     else:
         axes.fill_between(x, drawable(lower), drawable(upper), color=colour, alpha=0.2, linewidth=0)
 

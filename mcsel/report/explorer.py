@@ -51,7 +51,7 @@ def explorer_data(summary: xr.Dataset) -> dict[str, Any]:
         "delta": shown.delta.values.tolist(),
         "d": shown.d.values.tolist(),
         "t": [f"{t:.0f}" if np.isfinite(t) else "∞" for t in shown.t.values],
-        "dStar": int(np.abs(shown.d.values - summary.attrs["d_star"]).argmin()),
+        "bestSize": int(np.abs(shown.d.values - summary.d_opt.values[-1, -1]).argmin()),
         "replicates": summary.attrs["replicates"],
         "thinned": shown.sizes != summary.sizes,
         "errors": errors,

@@ -71,17 +71,22 @@ function drawSurface(n, delta) {
 }
 
 function drawCurves(n, delta, d) {
+  // An exact minimiser has no epochs, so its curves run over the sizes.
+  const bySize = data.t.length === 1;
+  const along = (values) => (bySize ? values[n][delta].flat() : values[n][delta][d]);
+  const place = (k) => (bySize ? `d = ${data.d[k]}` : `t = ${data.t[k]}`);
   const traces = data.errors.map((error) => {
-    const [mean, se] = [error.mean[n][delta][d], error.se[n][delta][d]];
+    const [mean, se] = [along(error.mean), along(error.se)];
     return {
       type: "scatter", mode: "lines+markers", name: error.label, y: mean, hoverinfo: "text",
-      text: mean.map((value, t) => `${error.label}, t = ${data.t[t]}: ${withError(value, se[t])}`),
+      text: mean.map((value, k) => `${error.label}, ${place(k)}: ${withError(value, se[k])}`),
       line: { color: error.colour, dash: error.name === "estimated_error" ? "dash" : "solid" },
       marker: { size: 5 },
       error_y: { array: se.map((value) => 1.96 * value), thickness: 1, width: 0, color: error.colour },
     };
   });
   const own = layout({ title: { text: "error less the least possible" }, exponentformat: "e" });
+  if (bySize) own.xaxis = positions(data.d, "size d", 14);
   return Plotly.react("curves", traces, { ...own, hovermode: "x" }, options);
 }
 
@@ -97,9 +102,10 @@ async function draw() {
 
 for (const [name, control] of Object.entries(controls)) {
   control.append(...data[name].map((value) => new Option(name === "delta" ? Number(value.toPrecision(3)) : value)));
-  control.selectedIndex = name === "d" ? data.dStar : data[name].length - 1;
+  control.selectedIndex = name === "d" ? data.bestSize : data[name].length - 1;
   control.addEventListener("change", draw);
 }
 document.getElementById("surface").style.height = `${440 + data.criteria.length * (narrow() ? 16 : 4)}px`;
 controls.delta.parentElement.hidden = !data.delta[0];
+controls.d.parentElement.hidden = data.t.length === 1;
 draw();
