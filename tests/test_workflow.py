@@ -29,7 +29,8 @@ def clone(tmp_path):
     place = tmp_path / "a clone"
     for name in ("workflow", "config", "profiles", ".test"):
         shutil.copytree(ROOT / name, place / name)
-    shutil.copy(ROOT / "Snakefile", place)
+    for name in ("Snakefile", "environment.yml"):
+        shutil.copy(ROOT / name, place)
     return place
 
 
