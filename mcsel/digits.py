@@ -15,7 +15,7 @@ def rounded(values: Iterable[float], error: float) -> tuple[list[str], int]:
     """The values down to the error's first digit (second, if it starts with 1 or 2), and a shared power of ten."""
     values = list(values)
     # An error at the level of rounding means that every replicate agreed.
-    if not (all(map(math.isfinite, values)) and 1e-12 * max(map(abs, values)) < error < math.inf):
+    if not (all(map(math.isfinite, values)) and 1e-9 * max(map(abs, values)) < error < math.inf):
         return [f"{value:.3g}" for value in values], 0
     place = math.floor(math.log10(error / 3))
     top = math.floor(math.log10(max(error, *map(abs, values))))
