@@ -2,9 +2,7 @@
 
 import base64
 import shlex
-from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -12,8 +10,6 @@ from mcsel.errors import InputError
 from mcsel.report.text import heading
 from mcsel.results import open_summary, read_failures, read_verdicts
 from mcsel.storage.folder import Folder, write_atomically
-
-VERDICT_ORDER = ("holds", "fails", "inconclusive", "not_applicable")
 
 _templates = Environment(
     loader=PackageLoader("mcsel.report"),
@@ -24,11 +20,6 @@ _templates = Environment(
 )
 _templates.globals["heading"] = heading
 _templates.filters["grouped"] = "{:,}".format
-
-
-def _counts(verdicts: list[dict[str, Any]]) -> dict[str, int]:
-    counts = Counter(own["verdict"] for own in verdicts)
-    return {verdict: counts[verdict] for verdict in VERDICT_ORDER if counts[verdict]}
 
 
 def write_report(folder: Folder) -> None:
@@ -45,10 +36,8 @@ def write_report(folder: Folder) -> None:
 
     page = _templates.get_template("report.html").render(
         plan=plan,
-        n=sorted(plan.n_order),
         judged=[own for own in verdicts if own["verdict"] != "not_applicable"],
         not_applicable=[own for own in verdicts if own["verdict"] == "not_applicable"],
-        counts=_counts(verdicts),
         picture=picture,
         league=export.league_table(summary),
         failures=read_failures(folder.path),

@@ -35,7 +35,3 @@ _MEANINGS = {
 def failed(status: Integers) -> Booleans:
     """Where C does not estimate what it should. This shows in D_n alone, so criteria can pass such candidates over."""
     return status >= Status.NO_LIMIT
-
-
-def rate_too_large(status: Integers) -> Booleans:
-    return (status == Status.UNSTABLE) | (status == Status.DIVERGED)
