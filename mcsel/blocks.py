@@ -1,5 +1,6 @@
 """Weighted points, laid out in the cache-sized blocks that kernels read."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,18 +8,39 @@ import numpy as np
 
 from mcsel.arrays import Booleans, Floats, Integers
 
-MOST_PER_BLOCK = 256
+MOST_PER_BLOCK = 384
 # Kernels step through a block two vectors at a time, with no loop for a remainder.
 STRIDE = 16
+
+
+def aligned(shape: tuple[int, ...]) -> Floats:
+    """An empty array that starts on a cache line; in NumPy's own, every other vector load may straddle two."""
+    room = np.empty(math.prod(shape) + 8)
+    return room[-room.ctypes.data % 64 // 8 :][: len(room) - 8].reshape(shape)
+
+
+def block_shape(count: int, most: int) -> tuple[int, int]:
+    """How many equal blocks hold `count` examples, and their size."""
+    blocks = -(-count // most)
+    return blocks, STRIDE * -(-count // (blocks * STRIDE))
+
+
+def columns_as_rows(x: Floats, most: int = MOST_PER_BLOCK, *, with_ones: bool = False) -> Floats:
+    """x (replicate, n, m) as (replicate, block, row, example), padded as by `to_blocks`."""
+    from mcsel.kernels.layout import fill_blocks
+
+    blocks, size = block_shape(x.shape[1], most)
+    rows = aligned((len(x), blocks, x.shape[2] + with_ones, size))
+    fill_blocks(np.asarray(x, float), rows)
+    return rows
 
 
 def to_blocks(values: Floats, most: int = MOST_PER_BLOCK, *, weights: bool = False) -> Floats:
     """Split the last axis into equal blocks. Padding repeats the last example, so that any machine and loss can
     read it, but with no weight."""
     count = values.shape[-1]
-    blocks = -(-count // most)
-    size = STRIDE * -(-count // (blocks * STRIDE))
-    padded = np.empty((*values.shape[:-1], blocks * size))
+    blocks, size = block_shape(count, most)
+    padded = aligned((*values.shape[:-1], blocks * size))
     padded[..., :count] = values
     padded[..., count:] = 0 if weights else values[..., -1:]
     return padded.reshape(*values.shape[:-1], blocks, size)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mcsel.arrays import Floats
-from mcsel.blocks import MOST_PER_BLOCK, Points, to_blocks
+from mcsel.blocks import MOST_PER_BLOCK, Points, aligned, columns_as_rows, to_blocks
 from mcsel.errors import InputError, suggest
 from mcsel.outputs import OUTPUTS, OutputName
 
@@ -43,7 +43,7 @@ class Machine(ABC):
     @property
     @abstractmethod
     def kernels(self) -> Any:
-        """Its compiled `forward`, `backward`, `jacobian` and `curvature`."""
+        """Its compiled `forward`, `backward`, `jacobian` and `gram`."""
 
     @property
     def scratch_rows(self) -> int:
@@ -93,15 +93,6 @@ class Machine(ABC):
         return OUTPUTS[self.output].terms(self.score(theta, x))[0]
 
 
-def columns_as_rows(x: Floats, most: int = MOST_PER_BLOCK) -> Floats:
-    blocks = to_blocks(x.swapaxes(1, 2), most).swapaxes(1, 2)
-    # Start on a cache line; in NumPy's own arrays, every other vector load may straddle two.
-    room = np.empty(blocks.size + 8)
-    rows = room[-room.ctypes.data % 64 // 8 :][: blocks.size].reshape(blocks.shape)
-    rows[...] = blocks
-    return rows
-
-
 @dataclass(frozen=True)
 class Linear(Machine):
     """θ times the first d columns of x, as they are."""
@@ -140,7 +131,7 @@ class Polynomial(Linear):
 
         inputs = to_blocks(x[..., 0])
         replicates, blocks, size = inputs.shape
-        rows = np.empty((replicates, blocks, self.d, size))
+        rows = aligned((replicates, blocks, self.d, size))
         legendre(inputs.reshape(-1, size), rows.reshape(-1, self.d, size))
         return rows
 
@@ -165,7 +156,7 @@ class Network(Machine):
 
     @property
     def scratch_rows(self) -> int:
-        return self.hidden + 2
+        return self.hidden + 1
 
     def start_spread(self) -> Floats:
         incoming, outgoing = (self.inputs + 1) ** -0.5, (self.hidden + 1) ** -0.5
@@ -182,4 +173,4 @@ class Network(Machine):
             raise InputError(f"{self} reads {self.inputs} column(s) of x, which has {columns}")
 
     def encode(self, x: Floats) -> Floats:
-        return columns_as_rows(np.concatenate([x, np.ones_like(x[..., :1])], axis=-1))
+        return columns_as_rows(x, with_ones=True)

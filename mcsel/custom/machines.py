@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from mcsel.arrays import Floats, Integers
-from mcsel.blocks import Points
+from mcsel.blocks import Points, columns_as_rows
 from mcsel.errors import InputError
-from mcsel.machines import Machine, columns_as_rows
+from mcsel.machines import Machine
 from mcsel.outputs import OutputName
 
 

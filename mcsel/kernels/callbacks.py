@@ -5,7 +5,7 @@ import threading
 import numba
 
 from mcsel.arrays import Floats
-from mcsel.kernels.compiling import BACKWARD, CURVATURE, FORWARD, JACOBIAN, kernel
+from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, JACOBIAN, kernel
 
 # The machine whose kernels this thread asked for last. The engine's signature has no room for an object.
 calling = threading.local()
@@ -23,8 +23,11 @@ def _gradient(theta: Floats, x: Floats, pull: Floats, gradient: Floats) -> None:
     gradient += pull @ calling.machine.jacobian(theta, x.T)
 
 
-def _curvature(theta: Floats, x: Floats, pull: Floats, hessian: Floats) -> None:
-    hessian += calling.machine.curvature(theta, x.T, pull)
+def _gram(theta: Floats, x: Floats, factors: Floats, pull: Floats, out: Floats) -> None:
+    rows = calling.machine.jacobian(theta, x.T)
+    out += rows.T * factors[:, None] @ rows
+    if pull.any():
+        out[0] += calling.machine.curvature(theta, x.T, pull)
 
 
 @kernel(FORWARD, nogil=False)
@@ -45,7 +48,7 @@ def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
         _jacobian(theta, x, rows)
 
 
-@kernel(CURVATURE, nogil=False)
-def curvature(theta: Floats, x: Floats, work: Floats, pull: Floats, hessian: Floats) -> None:
+@kernel(GRAM, nogil=False)
+def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, pull: Floats, out: Floats) -> None:
     with numba.objmode():
-        _curvature(theta, x, pull, hessian)
+        _gram(theta, x, factors, pull, out)

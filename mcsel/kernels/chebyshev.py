@@ -34,7 +34,7 @@ def chebyshev_moments(x: Floats, y: Floats, weight: Floats, degree: int) -> Floa
                     for a in range(3 - p):
                         store(high, (row + 1 + a, j), factor * multiples[a])
                     factor, row = factor * load(y, (r, block, j)), row + 4 - p
-            add_products(high, low, products, degree + 1, False)
+            add_products(high, low, products, degree + 1)
         # T_(a·degree + k) = 2 T_(a·degree) T_k − T_(a·degree − k)
         row = 0
         for p in range(3):

@@ -22,14 +22,18 @@ INDICES = types.Array(types.int64, 1, "C")
 FORWARD = types.void(VECTOR, MATRIX, MATRIX, VECTOR)  # theta, x, work -> score
 BACKWARD = types.void(VECTOR, MATRIX, MATRIX, VECTOR, VECTOR)  # theta, x, work, pull -> gradient +=
 JACOBIAN = types.void(VECTOR, MATRIX, MATRIX, MATRIX)  # theta, x, work -> rows
-CURVATURE = types.void(VECTOR, MATRIX, MATRIX, VECTOR, MATRIX)  # theta, x, work, pull -> lower triangle +=
-PULL = types.void(VECTOR, VECTOR, VECTOR, types.float64)  # y, weight, score, setting -> pull, in place of score
+# theta, x, work, factors, pull -> for each row of factors, a lower triangle += Σ factor ∇s ∇sᵀ; the first += Σ pull ∇²s
+GRAM = types.void(VECTOR, MATRIX, MATRIX, MATRIX, VECTOR, CUBE)
+PULL = types.void(VECTOR, VECTOR, VECTOR, types.float64, VECTOR)  # y, weight, score, setting, scratch -> pull in score
 TERMS = types.void(VECTOR, VECTOR, types.float64, MATRIX)  # y, score, setting -> ψ, ψ′, ψ″, q, q′, q″
 
 # Sums may be reordered, which vectorises them. NaN and inf keep their meaning, or divergence would be hidden.
 OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy", "nogil": True}
 
-helper = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)
+_INLINED = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Code that neither makes nor returns an array need not count references to them, which takes a lock each time.
+helper = numba.njit(_nrt=False, **_INLINED)
+array_helper = numba.njit(_nrt=True, **_INLINED)
 
 
 @cache
@@ -38,7 +42,7 @@ def _sources() -> bytes:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
-def kernel(signature: Any, inlines: Sequence[Function] = (), *, nogil: bool = True) -> Callable[[Function], Function]:
+def kernel(signature: Any, inlines: Sequence[Function] = (), **options: bool) -> Callable[[Function], Function]:
     """Compile a function, or load it from the disk cache. `inlines` are its callees from outside this folder."""
 
     def compile_function(function: Function) -> Function:
@@ -47,7 +51,7 @@ def kernel(signature: Any, inlines: Sequence[Function] = (), *, nogil: bool = Tr
             # numba checks only the function's own file; an entry named after all the sources cannot go stale.
             digest = hashlib.sha256(_sources() + " ".join(map(inspect.getsource, inlines)).encode())
             function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
-        dispatcher = numba.njit(**OPTIONS | {"nogil": nogil})(function)
+        dispatcher = numba.njit(**OPTIONS | options)(function)
         if cacheable:
             with suppress(RuntimeError):  # With no writable cache folder, every process compiles.
                 dispatcher.enable_caching()
@@ -76,6 +80,8 @@ class Pointer(types.WrapperAddressProtocol):
         return self._compiled(*arguments)
 
 
-def pointer(signature: Any, inlines: Sequence[Function] = ()) -> Callable[[Function], Function]:
+def pointer(
+    signature: Any, inlines: Sequence[Function] = (), *, makes_arrays: bool = False
+) -> Callable[[Function], Function]:
     """Like `kernel`, for one that the engine calls. It must not raise."""
-    return lambda function: Pointer(kernel(signature, inlines)(function))
+    return lambda function: Pointer(kernel(signature, inlines, _nrt=makes_arrays)(function))

@@ -13,27 +13,46 @@ from mcsel.kernels.lanes import clip, low_bits_as_exponent
 EXACT_ORDER: dict[str, Any] = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
 
 LN2 = math.log(2)
-# Adding this rounds to a whole number k, and leaves k's biased exponent in the low bits.
-ROUNDER = 1.5 * 2.0**52 + 1023
+# Adding this rounds to a whole number k, and leaves the biased exponent of 2^(k − 1) in the low bits.
+ROUNDER = 1.5 * 2.0**52 + 1022
+# Beyond this, tanh rounds to ±1. Here r is zero, so it is exactly that.
+SATURATED = 32 * LN2
 
 
 @register_jitable(**EXACT_ORDER)
-def _exponential_parts(x: Any) -> tuple[Any, Any, Any]:
-    """exp(2x) = scale · (even + odd) / (even − odd): a power of two times the [6/6] Padé approximant."""
+def _reduced(x: Any) -> tuple[Any, Any]:
+    """2^(k − 1) and r, where exp(2x) = 2^k exp(2r) and |r| ≤ ln(2) / 4."""
     shifted = x * (2 / LN2) + ROUNDER
-    r = x - (shifted - ROUNDER) * (LN2 / 2)
+    return low_bits_as_exponent(shifted), x - (shifted - ROUNDER) * (LN2 / 2)
+
+
+@register_jitable(**EXACT_ORDER)
+def _fraction(r: Any) -> tuple[Any, Any]:
+    """tanh r = odd / even, to a relative 6e-18: the fraction that interpolates it at Chebyshev nodes in r²."""
     square = r * r
-    even = 10395.0 + square * (4725.0 + square * (210.0 + square))
-    odd = r * (10395.0 + square * (1260.0 + square * 21.0))
-    return low_bits_as_exponent(shifted), even, odd
+    odd = r * (945.6995313653936 + square * (105.06661401929756 + square))
+    return odd, 945.6995313653936 + square * (420.29979114108994 + square * 15.006659533417288)
+
+
+@register_jitable(**EXACT_ORDER)
+def begin_tanh(x: Any) -> tuple[Any, Any]:
+    """The arguments of `end_tanh`. A loop over each half keeps more of the processor busy than one over both."""
+    half, r = _reduced(clip(x, SATURATED))
+    return half - 0.5, r
+
+
+@register_jitable(**EXACT_ORDER)
+def end_tanh(growth: Any, r: Any) -> Any:
+    odd, even = _fraction(r)
+    both = even + odd
+    return (growth * both + odd) / (growth * both + even)
 
 
 @overload(elementary.tanh, jit_options=EXACT_ORDER, strict=False)
 def _tanh(x: Any) -> Function:
     def tanh(x: Any) -> Any:
-        scale, even, odd = _exponential_parts(clip(x, 20.0))
-        below, above = scale - 1.0, scale + 1.0
-        return (below * even + above * odd) / (above * even + below * odd)
+        growth, r = begin_tanh(x)
+        return end_tanh(growth, r)
 
     return tanh
 
@@ -41,8 +60,9 @@ def _tanh(x: Any) -> Function:
 @overload(elementary.exp, jit_options=EXACT_ORDER, strict=False)
 def _exp(x: Any) -> Function:
     def exp(x: Any) -> Any:
-        scale, even, odd = _exponential_parts(0.5 * clip(x, 708.0))
-        return scale * ((even + odd) / (even - odd))
+        half, r = _reduced(0.5 * clip(x, 708.0))
+        odd, even = _fraction(r)
+        return (half + half) * ((even + odd) / (even - odd))
 
     return exp
 

@@ -11,27 +11,45 @@ from mcsel.arrays import Floats, Integers
 from mcsel.kernels.compiling import (
     BACKWARD,
     CUBE,
-    CURVATURE,
     FORWARD,
+    GRAM,
     INDICES,
-    JACOBIAN,
     MATRIX,
     PULL,
     STACK,
     TERMS,
     Function,
+    array_helper,
     helper,
     kernel,
 )
-from mcsel.kernels.products import add_dots, add_products, dot, multiply
+from mcsel.kernels.products import dot
 
 # x, y, weight, the rows of scratch that the machine needs, the loss's setting
 POINTS = (STACK, CUBE, CUBE, types.int64, types.float64)
 
 
-@helper
+@array_helper
 def points_of(r: int, x: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
     return x[r % len(x)], y[r % len(y)], weight[r % len(weight)]
+
+
+@helper
+def _add_gradient(
+    forward: Function,
+    backward: Function,
+    pull: Function,
+    points: tuple[Floats, Floats, Floats],
+    setting: float,
+    theta: Floats,
+    room: tuple[Floats, Floats, Floats],
+    gradient: Floats,
+) -> None:
+    (x, y, weight), (work, score, scratch) = points, room
+    for block in range(len(y)):
+        forward(theta, x[block], work, score)
+        pull(y[block], weight[block], score, setting, scratch)
+        backward(theta, x[block], work, score, gradient)
 
 
 @kernel(CUBE(*map(FunctionType, (FORWARD, BACKWARD, PULL)), *POINTS, MATRIX, types.float64, INDICES))
@@ -51,19 +69,15 @@ def descend(
     """θ at each of the ascending `epochs`."""
     replicates, d = start.shape
     path = np.empty((replicates, len(epochs), d))
-    work, score = np.empty((scratch, y.shape[2])), np.empty(y.shape[2])
+    room = np.empty((scratch, y.shape[2])), np.empty(y.shape[2]), np.empty(y.shape[2])
     theta, gradient = np.empty(d), np.zeros(d)
     for r in range(replicates):
-        own_x, own_y, own_weight = points_of(r, x, y, weight)
+        points = points_of(r, x, y, weight)
         for k in range(d):
             theta[k] = start[r, k]
         for t in range(len(epochs)):
             for _ in range(epochs[t - 1] if t else 0, epochs[t]):
-                for block in range(len(own_y)):
-                    inputs = own_x[block]
-                    forward(theta, inputs, work, score)
-                    pull(own_y[block], own_weight[block], score, setting)
-                    backward(theta, inputs, work, score, gradient)
+                _add_gradient(forward, backward, pull, points, setting, theta, room, gradient)
                 for k in range(d):
                     theta[k] -= rate * gradient[k]
                     gradient[k] = 0.0
@@ -97,13 +111,6 @@ def errors(
 
 
 @helper
-def _add_gram(rows: Floats, factor: Floats, scaled: Floats, out: Floats) -> None:
-    for k in range(len(rows)):
-        multiply(factor, rows[k], scaled[k])
-    add_products(scaled, rows, out, len(out), True)
-
-
-@helper
 def _mirror(matrix: Floats) -> None:
     for i in range(len(matrix)):
         for k in range(i):
@@ -111,14 +118,14 @@ def _mirror(matrix: Floats) -> None:
 
 
 @kernel(
-    types.Tuple((MATRIX, CUBE, STACK, STACK))(
-        *map(FunctionType, (FORWARD, JACOBIAN, CURVATURE, TERMS)), *POINTS, CUBE, types.boolean, types.boolean
+    types.Tuple((MATRIX, CUBE, types.Array(types.float64, 5, "C")))(
+        *map(FunctionType, (FORWARD, BACKWARD, GRAM, TERMS)), *POINTS, CUBE, types.boolean, types.boolean
     )
 )
 def moments(
     forward: Function,
-    jacobian: Function,
-    curvature: Function,
+    backward: Function,
+    gram: Function,
     terms: Function,
     x: Floats,
     y: Floats,
@@ -128,20 +135,18 @@ def moments(
     theta: Floats,
     with_outer: bool,
     gauss_newton: bool,
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The error, its gradient, its whole Hessian Φ and, if asked for, the mean outer product of gradients Ω.
+) -> tuple[Floats, Floats, Floats]:
+    """The error, its gradient, and a stack of its Hessian Φ and, if asked for, the mean outer product of gradients Ω.
 
     With `gauss_newton`, the Hessian leaves out the machine's own second derivative.
     """
-    whole = 0.0 if gauss_newton else 1.0
-    replicates, checkpoints, d = theta.shape
-    size, outer_size = y.shape[2], d if with_outer else 0
+    whole, matrices = 0.0 if gauss_newton else 1.0, 2 if with_outer else 1
+    (replicates, checkpoints, d), size = theta.shape, y.shape[2]
     error, gradient = np.zeros((replicates, checkpoints)), np.zeros(theta.shape)
-    hessian = np.zeros((replicates, checkpoints, d, d))
-    outer = np.zeros((replicates, checkpoints, outer_size, outer_size))
-    work, values = np.empty((scratch, size)), np.empty((6, size))
-    rows, scaled = np.empty((d, size)), np.empty((d, size))
-    score, pull, bend, spread = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    second = np.zeros((replicates, checkpoints, matrices, d, d))
+    work, values, factors = np.empty((scratch, size)), np.empty((6, size)), np.empty((2, size))
+    score, pull = np.empty(size), np.empty(size)
+    wanted, bending = factors[:matrices], np.zeros(size) if gauss_newton else pull
     for r in range(replicates):
         own_x, own_y, own_weight = points_of(r, x, y, weight)
         for t in range(checkpoints):
@@ -150,21 +155,16 @@ def moments(
                 inputs, share = own_x[block], own_weight[block]
                 forward(at, inputs, work, score)
                 terms(own_y[block], score, setting, values)
-                jacobian(at, inputs, work, rows)
                 for j in range(size):
                     # The chain rule through the output function, as the machine's derivatives are the score's.
                     slope = values[4, j] * values[1, j]
                     pull[j] = share[j] * slope
-                    spread[j] = pull[j] * slope
                     through_output = whole * values[4, j] * values[2, j]
-                    bend[j] = share[j] * (values[5, j] * values[1, j] * values[1, j] + through_output)
+                    factors[0, j] = share[j] * (values[5, j] * values[1, j] * values[1, j] + through_output)
+                    factors[1, j] = pull[j] * slope
                 error[r, t] += dot(share, values[3])
-                add_dots(pull, rows, gradient[r, t], d)
-                _add_gram(rows, bend, scaled, hessian[r, t])
-                if not gauss_newton:
-                    curvature(at, inputs, work, pull, hessian[r, t])
-                if with_outer:
-                    _add_gram(rows, spread, scaled, outer[r, t])
-            _mirror(hessian[r, t])
-            _mirror(outer[r, t])
-    return error, gradient, hessian, outer
+                backward(at, inputs, work, pull, gradient[r, t])
+                gram(at, inputs, work, wanted, bending, second[r, t])
+            for matrix in range(matrices):
+                _mirror(second[r, t, matrix])
+    return error, gradient, second

@@ -105,6 +105,34 @@ def clip(_: Any, value: Any, limit: Any) -> Any:
 
 
 @intrinsic
+def where_above(_: Any, value: Any, threshold: Any, then: Any, otherwise: Any) -> Any:
+    """Lane by lane, `then` if value > threshold, else `otherwise`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        left, right, *choices = (
+            _widened(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True)
+        )
+        return builder.select(builder.fcmp_ordered(">", left, right), *choices)
+
+    return LANES(value, threshold, then, otherwise), generate
+
+
+def _call(builder: Any, name: str, *vectors: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64"), vectors)
+
+
+@intrinsic
+def signed_root(_: Any, square: Any, sign: Any) -> Any:
+    """The square root of `square`, with the sign of `sign`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, "copysign", _call(builder, "sqrt", arguments[0]), arguments[1])
+
+    return LANES(LANES, LANES), generate
+
+
+@intrinsic
 def low_bits_as_exponent(_: Any, value: Any) -> Any:
     """The power of two whose biased exponent is in the low bits of a float or lanes."""
 
@@ -137,9 +165,5 @@ def _define_unary(symbol: Any, generate: Any) -> None:
     lower_builtin(symbol, LANES)(lambda context, builder, signature, arguments: generate(builder, arguments[0]))
 
 
-def _absolute(builder: Any, value: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", value, _VECTOR(0.0)), builder.fneg(value), value)
-
-
 _define_unary(operator.neg, lambda builder, value: builder.fneg(value))
-_define_unary(abs, _absolute)
+_define_unary(abs, lambda builder, value: _call(builder, "fabs", value))

@@ -1,8 +1,10 @@
 """The score θ·x on the first d rows of `x`, and its derivatives."""
 
+import numpy as np
+
 from mcsel.arrays import Floats
-from mcsel.kernels.compiling import BACKWARD, CURVATURE, FORWARD, JACOBIAN, pointer
-from mcsel.kernels.products import add_dots, combine
+from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, JACOBIAN, pointer
+from mcsel.kernels.products import add_dots, add_products, combine, multiply
 
 
 @pointer(FORWARD)
@@ -12,7 +14,7 @@ def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
 
 @pointer(BACKWARD)
 def backward(theta: Floats, x: Floats, work: Floats, pull: Floats, gradient: Floats) -> None:
-    add_dots(pull, x, gradient, len(gradient))
+    add_dots(pull, x, gradient, 0, len(gradient))
 
 
 @pointer(JACOBIAN)
@@ -22,6 +24,12 @@ def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
             rows[k, j] = x[k, j]
 
 
-@pointer(CURVATURE)
-def curvature(theta: Floats, x: Floats, work: Floats, pull: Floats, hessian: Floats) -> None:
-    pass
+@pointer(GRAM, makes_arrays=True)
+def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, pull: Floats, out: Floats) -> None:
+    scaled = np.empty((3, x.shape[1]))
+    for f in range(len(factors)):
+        for first in range(0, len(theta), 3):
+            end = min(first + 3, len(theta))
+            for k in range(first, end):
+                multiply(factors[f], x[k], scaled[k - first])
+            add_products(scaled, x, out[f][first:end], end)

@@ -1,18 +1,18 @@
 """The score Σ v_i tanh(w_i·x + b_i) + c and its derivatives.
 
 The last row of `x` is ones, so a unit's parameters are its coefficients on the rows of `x`, then v_i.
-`forward` leaves the hidden activations in the first rows of `work`; the last two are scratch.
+`forward` leaves the hidden activations in the rows of `work`, all but the last, which is scratch.
 """
 
 from functools import cache
 from types import SimpleNamespace
 
-import mcsel.kernels.elementary  # noqa: F401 (registers the compiled tanh)
 from mcsel.arrays import Floats
-from mcsel.elementary import tanh
-from mcsel.kernels.compiling import BACKWARD, CURVATURE, FORWARD, JACOBIAN, pointer
+from mcsel.kernels.compiling import BACKWARD, FORWARD, JACOBIAN, pointer
+from mcsel.kernels.elementary import begin_tanh, end_tanh
 from mcsel.kernels.lanes import WIDTH, load, spread, store, total
-from mcsel.kernels.products import add_dots, multiply
+from mcsel.kernels.network_gram import gram
+from mcsel.kernels.products import add_dots, add_totals, dot, multiply
 
 
 @cache
@@ -21,52 +21,55 @@ def for_inputs(inputs: int) -> SimpleNamespace:
 
     @pointer(FORWARD)
     def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
+        scratch, output_bias = len(work) - 1, theta[-1]
         for j in range(0, len(score), WIDTH):
-            store(score, j, theta[-1])
-        for unit in range(len(work) - 2):
+            store(score, j, output_bias)
+        for unit in range(scratch):
             first = unit * (inputs + 2)
             bias, outgoing = theta[first + inputs], theta[first + inputs + 1]
-            for j in range(0, len(score), 2 * WIDTH):
-                even = odd = spread(bias)
+            for j in range(0, len(score), WIDTH):
+                arriving = spread(bias)
                 for k in range(inputs):
-                    even += theta[first + k] * load(x, (k, j))
-                    odd += theta[first + k] * load(x, (k, j + WIDTH))
-                even, odd = tanh(even), tanh(odd)
-                store(work, (unit, j), even)
-                store(work, (unit, j + WIDTH), odd)
-                store(score, j, load(score, j) + outgoing * even)
-                store(score, j + WIDTH, load(score, j + WIDTH) + outgoing * odd)
+                    arriving += theta[first + k] * load(x, (k, j))
+                growth, r = begin_tanh(arriving)
+                store(work, (scratch, j), growth)
+                store(work, (unit, j), r)
+            for j in range(0, len(score), WIDTH):
+                active = end_tanh(load(work, (scratch, j)), load(work, (unit, j)))
+                store(work, (unit, j), active)
+                store(score, j, load(score, j) + outgoing * active)
 
     @pointer(BACKWARD)
     def backward(theta: Floats, x: Floats, work: Floats, pull: Floats, gradient: Floats) -> None:
         scratch = len(work) - 1
-        on_output_bias = spread(0.0)
-        for unit in range(len(work) - 2):
+        for unit in range(scratch):
             first = unit * (inputs + 2)
             outgoing = theta[first + inputs + 1]
-            # The first two inputs ride along with the pass that finds the pull on the unit.
-            on_outgoing = on_bias = on_first = on_second = on_output_bias = spread(0.0)
+            # As many inputs as there are registers for ride along with the pass that finds the pull on the unit.
+            on_outgoing = on_bias = a = b = c = d = spread(0.0)
             for j in range(0, len(pull), WIDTH):
                 outer, active = load(pull, j), load(work, (unit, j))
                 pulled = outer * active
-                inner = outgoing * (outer - pulled * active)
-                on_output_bias += outer
+                inner = outer - pulled * active
                 on_outgoing += pulled
                 on_bias += inner
-                on_first += inner * load(x, (0, j))
-                on_second += inner * load(x, (1, j))
+                a += inner * load(x, (0, j))
+                if inputs > 1:
+                    b += inner * load(x, (1, j))
                 if inputs > 2:
-                    store(work, (scratch, j), inner)
-            gradient[first] += total(on_first)
-            if inputs > 1:
-                gradient[first + 1] += total(on_second)
-            if inputs > 2:
-                add_dots(work[scratch], x[2:], gradient[first + 2 :], inputs - 2)
-            gradient[first + inputs] += total(on_bias)
+                    c += inner * load(x, (2, j))
+                if inputs > 3:
+                    d += inner * load(x, (3, j))
+                if inputs > 4:
+                    store(work, (scratch, j), outgoing * inner)
+            add_totals(gradient, first, inputs, outgoing * a, outgoing * b, outgoing * c, outgoing * d)
+            if inputs > 4:
+                add_dots(work[scratch], x, gradient[first:], 4, inputs)
+            gradient[first + inputs] += outgoing * total(on_bias)
             gradient[first + inputs + 1] += total(on_outgoing)
-        gradient[-1] += total(on_output_bias)
+        gradient[-1] += dot(pull, x[inputs])
 
-    return SimpleNamespace(forward=forward, backward=backward, jacobian=jacobian, curvature=curvature)
+    return SimpleNamespace(forward=forward, backward=backward, jacobian=jacobian, gram=gram)
 
 
 @pointer(JACOBIAN)
@@ -74,7 +77,7 @@ def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
     width = len(x)
     for j in range(0, x.shape[1], WIDTH):
         store(rows, (len(rows) - 1, j), 1.0)
-    for unit in range(len(work) - 2):
+    for unit in range(len(work) - 1):
         first = unit * (width + 1)
         outgoing, inner = theta[first + width], rows[first + width - 1]
         for j in range(0, x.shape[1], WIDTH):
@@ -83,20 +86,3 @@ def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
             store(rows, (first + width, j), active)
         for k in range(width - 1):
             multiply(inner, x[k], rows[first + k])
-
-
-@pointer(CURVATURE)
-def curvature(theta: Floats, x: Floats, work: Floats, pull: Floats, hessian: Floats) -> None:
-    width, inner, scaled = len(x), work[-1], work[-2]
-    for unit in range(len(work) - 2):
-        first = unit * (width + 1)
-        outgoing = theta[first + width]
-        for j in range(0, len(pull), WIDTH):
-            active = load(work, (unit, j))
-            mixed = load(pull, j) * (1.0 - active * active)
-            store(scaled, j, mixed)
-            store(inner, j, -2.0 * outgoing * active * mixed)
-        add_dots(scaled, x, hessian[first + width][first:], width)
-        for k in range(width):
-            multiply(inner, x[k], scaled)
-            add_dots(scaled, x, hessian[first + k][first:], k + 1)

@@ -5,7 +5,7 @@ from numba import types
 from numba.types import FunctionType
 
 from mcsel.arrays import FLAT, ROUNDING, Booleans, Floats
-from mcsel.kernels.compiling import CURVATURE, FORWARD, JACOBIAN, MATRIX, TERMS, Function, helper, kernel
+from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, MATRIX, TERMS, Function, helper, kernel
 from mcsel.kernels.engine import POINTS, moments
 
 # Convergence is quadratic, so after a step this small θ is right to rounding.
@@ -49,13 +49,13 @@ def _step(curvature: Floats, slope: Floats, reach: float, damping: float, step: 
 
 @kernel(
     types.Tuple((MATRIX, types.boolean[::1]))(
-        *map(FunctionType, (FORWARD, JACOBIAN, CURVATURE, TERMS)), *POINTS, MATRIX, types.int64
+        *map(FunctionType, (FORWARD, BACKWARD, GRAM, TERMS)), *POINTS, MATRIX, types.int64
     )
 )
 def minimise(
     forward: Function,
-    jacobian: Function,
-    curvature_of: Function,
+    backward: Function,
+    gram: Function,
     terms: Function,
     x: Floats,
     y: Floats,
@@ -80,8 +80,8 @@ def minimise(
                 trial[0, 0, k] = theta[r, k]
                 for i in range(d if iteration else 0):
                     trial[0, 0, k] -= axes[k, i] * step[i]
-            errors, gradient, hessian, _ = moments(
-                forward, jacobian, curvature_of, terms, own_x, own_y, own_weight, scratch, setting, trial, False, False
+            errors, gradient, hessian = moments(
+                forward, backward, gram, terms, own_x, own_y, own_weight, scratch, setting, trial, False, False
             )
             if not (
                 np.isfinite(_length(hessian.ravel())) and (found[r] or errors[0, 0] <= error + ROUNDING * abs(error))
@@ -95,7 +95,7 @@ def minimise(
             if found[r]:
                 break
             error, damping = errors[0, 0], max(damping / 3, 1e-16)
-            curvature, axes = np.linalg.eigh(hessian[0, 0])
+            curvature, axes = np.linalg.eigh(hessian[0, 0, 0])
             for i in range(d):
                 slope[i] = 0.0
                 for k in range(d):

@@ -27,11 +27,11 @@ def combine_four(coefficients: Floats, first: int, rows: Floats, j: int) -> tupl
 
 
 @helper
-def add_products(left: Floats, right: Floats, out: Floats, width: int, lower: bool) -> None:
-    """out[i, k] += left[i] · right[k] for k < width. With `lower`, entries above the diagonal are left undefined."""
+def add_products(left: Floats, right: Floats, out: Floats, width: int) -> None:
+    """out[i, k] += left[i] · right[k] for k < width."""
     for i in range(0, len(out), 3):
         i1, i2 = min(i + 1, len(out) - 1), min(i + 2, len(out) - 1)
-        for k in range(0, min(i + 3, width) if lower else width, 2):
+        for k in range(0, width, 2):
             k1 = min(k + 1, width - 1)
             a0 = a1 = a2 = b0 = b1 = b2 = spread(0.0)
             for j in range(0, left.shape[1], WIDTH):
@@ -53,19 +53,37 @@ def _add_pair(out: Floats, i: int, k: int, width: int, first: Any, second: Any) 
 
 
 @helper
-def add_dots(vector: Floats, rows: Floats, out: Floats, count: int) -> None:
-    """out[k] += vector · rows[k] for k < count."""
-    last = count - 1
-    for k in range(0, count, 4):
-        k1, k2, k3 = min(k + 1, last), min(k + 2, last), min(k + 3, last)
-        a = b = c = d = spread(0.0)
+def add_dots(vector: Floats, rows: Floats, out: Floats, first: int, count: int) -> None:
+    """out[k] += vector · rows[k] for k from `first` up to `count`."""
+    for k in range(first, count, 5):
+        rest = count - k
+        a = b = c = d = e = spread(0.0)
         for j in range(0, len(vector), WIDTH):
             factor = load(vector, j)
-            a, b = a + factor * load(rows, (k, j)), b + factor * load(rows, (k1, j))
-            c, d = c + factor * load(rows, (k2, j)), d + factor * load(rows, (k3, j))
-        sums = total(a), total(b), total(c), total(d)
-        for offset in range(min(4, count - k)):
-            out[k + offset] += sums[offset]
+            a += factor * load(rows, (k, j))
+            if rest > 1:
+                b += factor * load(rows, (k + 1, j))
+            if rest > 2:
+                c += factor * load(rows, (k + 2, j))
+            if rest > 3:
+                d += factor * load(rows, (k + 3, j))
+            if rest > 4:
+                e += factor * load(rows, (k + 4, j))
+        add_totals(out, k, rest, a, b, c, d)
+        if rest > 4:
+            out[k + 4] += total(e)
+
+
+@helper
+def add_totals(out: Floats, first: int, count: int, a: Any, b: Any, c: Any, d: Any) -> None:
+    """Add the first `count` of these sums to `out`, from `first` on."""
+    out[first] += total(a)
+    if count > 1:
+        out[first + 1] += total(b)
+    if count > 2:
+        out[first + 2] += total(c)
+    if count > 3:
+        out[first + 3] += total(d)
 
 
 @helper

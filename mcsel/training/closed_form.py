@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcsel.arrays import EPSILON, Floats, Integers, nonfinite_to_inf
+from mcsel.arrays import EPSILON, Floats, Integers
 from mcsel.blocks import Points
-from mcsel.kernels.residuals import residual_moments
+from mcsel.kernels.quadratic import paths
 from mcsel.training.complexity import complexity, diagnose, response, spectrum
 from mcsel.training.curves import Curves
 from mcsel.training.objective import Objective
@@ -23,11 +23,11 @@ def train_quadratic(objective: Objective, sample: Points, start: Floats, rate: f
     curvature, axes = spectrum(initial.hessian[:, 0])
     curvature = np.maximum(curvature, 0)[:, None]
     axes = np.ascontiguousarray(axes.mT)
-    weights = response(curvature, rate, t)[:, None]
-    theta = start[:, :, None] - (weights * (initial.gradient @ axes.mT)[:, :, None]) @ axes[:, None]
-    error, spread = _errors_and_spreads(objective, sample, theta, axes)
+    weights = response(curvature, rate, t)
+    theta = paths(np.require(start, float, ["C", "W"]), initial.gradient, axes, weights)
+    error, spread = objective.errors_and_spreads(sample, theta, axes)
     status = diagnose(curvature[:, None], rate, t, error, initial.error)
-    curves = Curves(theta, error, complexity(spread, weights, sample.n), status)
+    curves = Curves(theta, error, complexity(spread, weights[:, None], sample.n), status)
     # Signed weights mark a condensed sample, which was found well conditioned before it was condensed.
     if np.isinf(t[-1]) and sample.weight.min() >= 0:
         for r in ill_conditioned(curvature[:, 0]):
@@ -35,19 +35,6 @@ def train_quadratic(objective: Objective, sample: Points, start: Floats, rate: f
             for whole, part in zip(curves, limit, strict=True):
                 whole[r, :, -1] = part
     return curves
-
-
-def _shape(objective: Objective) -> tuple[float, float]:
-    """A quadratic loss is floor + bend · (y − f)² / 2."""
-    floor, _, bend = objective.loss.terms(0.0, 0.0, objective.loss.setting)
-    return floor, bend
-
-
-def _errors_and_spreads(objective: Objective, sample: Points, theta: Floats, axes: Floats) -> tuple[Floats, Floats]:
-    floor, bend = _shape(objective)
-    flat = theta.reshape(len(theta), -1, theta.shape[-1])
-    means = residual_moments(sample.x, sample.y, sample.weight, flat, axes).reshape(*theta.shape[:-1], -1)
-    return nonfinite_to_inf(floor + bend / 2 * means[..., -1]), bend**2 * means[..., :-1]
 
 
 def ill_conditioned(curvature: Floats) -> Integers:
@@ -72,7 +59,7 @@ def whiten(objective: Objective, sample: Points) -> Whitened:
     axes = np.zeros((d, d))
     axes[:rank] = right[:rank] / values[:rank, None] / lengths
     solution = (sample.y.ravel() * root) @ left[:, :rank] @ axes[:rank]
-    return Whitened(axes, np.full((1, 1, d), 1 / _shape(objective)[1]), solution, right[:rank] * lengths)
+    return Whitened(axes, np.full((1, 1, d), 1 / objective.parabola[1]), solution, right[:rank] * lengths)
 
 
 def _least_squares(objective: Objective, sample: Points, start: Floats) -> Curves:
@@ -83,6 +70,6 @@ def _least_squares(objective: Objective, sample: Points, start: Floats) -> Curve
         # Descent moves only within the span of the examples, and keeps the rest of its start.
         span = np.linalg.qr(white.span.T).Q
         theta = start + (theta - start) @ span @ span.T
-    error, spread = _errors_and_spreads(objective, sample, theta[None], white.axes[None])
+    error, spread = objective.errors_and_spreads(sample, theta[None], white.axes[None])
     status = np.array(Status.OK if unique else Status.SINGULAR)
     return Curves(theta, error[0], complexity(spread, white.response, sample.n)[0], status)

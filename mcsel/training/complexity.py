@@ -3,11 +3,19 @@
 import numpy as np
 
 from mcsel.arrays import FLAT, Booleans, Floats, Integers, nonfinite_to_inf
+from mcsel.kernels.response import responses
+from mcsel.kernels.spectra import spectra
 from mcsel.training.status import Status
+
+# A group of larger matrices outgrows the cache, and LAPACK is then the faster.
+LARGEST_IN_LANES = 96
 
 
 def spectrum(hessian: Floats) -> tuple[Floats, Floats]:
     """Ascending eigenvalues, and eigenvectors as columns. A matrix that overflowed has NaN eigenvalues."""
+    if (d := hessian.shape[-1]) <= LARGEST_IN_LANES:
+        curvature, axes = spectra(hessian.reshape(-1, d, d))
+        return curvature.reshape(hessian.shape[:-1]), axes.reshape(hessian.shape).mT
     finite = np.asarray(np.isfinite(hessian).all((-2, -1)))
     if finite.all():
         return np.linalg.eigh(hessian)
@@ -25,18 +33,12 @@ def is_flat(curvature: Floats) -> Booleans:
 @np.errstate(all="ignore")
 def response(curvature: Floats, rate: float, t: Floats) -> Floats:
     """w(λ, t) = [1 − (1 − ελ)^t] / λ as (..., t, d), for λ of shape (..., t or 1, d) and ascending t."""
-    finite = int(np.isfinite(t).sum())
-    epochs, moving = t[:finite, None], curvature if curvature.shape[-2] == 1 else curvature[..., :finite, :]
-    step = rate * moving
-    weights = np.empty((*curvature.shape[:-2], len(t), curvature.shape[-1]))
-    early = weights[..., :finite, :]
-    np.divide(np.expm1(epochs * np.log1p(-step)), -moving, out=early)
-    if (step >= 1).any():
-        np.copyto(early, (1 - (1 - step) ** epochs) / moving, where=step >= 1)
-    if (step == 0).any():
-        np.copyto(early, rate * epochs, where=step == 0)
-    last = curvature[..., -1:, :]
-    weights[..., finite:, :] = np.where(is_flat(last), 0, 1 / last)
+    endless, each = np.isinf(t), np.ascontiguousarray(curvature).reshape(-1, *curvature.shape[-2:])
+    weights = responses(each, rate, np.where(endless, 0, t).astype(np.int64))
+    weights = weights.reshape(*curvature.shape[:-2], *weights.shape[1:])
+    if endless.any():
+        last = curvature[..., -1, :]
+        weights[..., -1, :] = np.where(is_flat(last), 0, 1 / last)
     return weights
 
 

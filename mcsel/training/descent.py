@@ -13,7 +13,7 @@ from mcsel.training.objective import Objective
 from mcsel.training.status import Status
 
 # Entries of the Hessians that are held at once.
-HESSIAN_ENTRIES = 2**20
+HESSIAN_ENTRIES = 2**18
 
 
 def train(objective: Objective, sample: Points, start: Floats, rate: float, t: Floats) -> Curves:
@@ -63,7 +63,7 @@ def _measure(
         at, epochs = theta[:, own], t[own]
         error, _, hessian, outer = objective.moments(sample, at, outer=True)
         curvature, axes = spectrum(hessian)
-        spread = ((outer @ axes) * axes).sum(-2)
+        spread = np.vecdot(axes.mT @ outer, axes.mT)
         penalty = complexity(spread, response(curvature, rate, epochs), sample.n)
         parts.append(
             Curves(at, nonfinite_to_inf(error), penalty, diagnose(curvature, rate, epochs, error, start_error))

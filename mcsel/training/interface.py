@@ -74,7 +74,9 @@ def trace(
         if loo:
             curves["loo_error"] = leave_one_out(objective, sample, curves["theta"], float(rate), t)
         for name, values in curves.items():
-            results.setdefault(name, np.empty((len(y), *values.shape[1:]), values.dtype))[members] = values
+            if name not in results:
+                results[name] = np.empty((len(y), *values.shape[1:]), values.dtype)
+            results[name][members] = values
 
     dims = ("replicate", "t", "parameter")
     dataset = xr.Dataset({name: (dims[: values.ndim], values) for name, values in results.items()}, {"t": t})

@@ -46,7 +46,25 @@ class Objective:
         return nonfinite_to_inf(error).reshape(theta.shape[:-1])
 
     def error(self, points: Points, theta: Floats) -> Floats:
+        if self.is_quadratic:
+            return self.errors_and_spreads(points, theta, np.empty((len(theta), 0, theta.shape[-1])))[0]
         return self._mean(*self._reading, points, theta)
+
+    @property
+    def parabola(self) -> tuple[float, float]:
+        """A quadratic loss is floor + bend · (y − f)² / 2."""
+        floor, _, bend = self.loss.terms(0.0, 0.0, self.loss.setting)
+        return floor, bend
+
+    def errors_and_spreads(self, points: Points, theta: Floats, axes: Floats) -> tuple[Floats, Floats]:
+        """For a quadratic objective: the error, and the gradients' mean square ν along each row of `axes`."""
+        from mcsel.kernels.quadratic import residual_moments
+
+        floor, bend = self.parabola
+        error, spread = residual_moments(points.x, points.y, points.weight, _cube(theta), axes, bend)
+        return nonfinite_to_inf(floor + error).reshape(theta.shape[:-1]), spread.reshape(
+            *theta.shape[:-1], axes.shape[1]
+        )
 
     def zero_one_error(self, points: Points, theta: Floats) -> Floats:
         boundary = self.loss.class_boundary(OUTPUTS[self.machine.output])
@@ -55,9 +73,12 @@ class Objective:
 
     def moments(self, points: Points, theta: Floats, *, outer: bool = False, gauss_newton: bool = False) -> Moments:
         machine, (loss, setting) = self.machine.kernels, self._reading
-        parts = machine.forward, machine.jacobian, machine.curvature, loss.terms
+        parts = machine.forward, machine.backward, machine.gram, loss.terms
         results = engine.moments(*parts, *self._over(points), setting, _cube(theta), outer, gauss_newton)
-        return Moments(*(result.reshape(theta.shape[:-1] + result.shape[2:]) for result in results))
+        error, gradient, second = (result.reshape(theta.shape[:-1] + result.shape[2:]) for result in results)
+        return Moments(
+            error, gradient, second[..., 0, :, :], second[..., 1, :, :] if outer else np.empty((len(theta), 0))
+        )
 
     def descend(self, points: Points, start: Floats, rate: float, epochs: Floats | Integers) -> Floats:
         if own_loop := getattr(self.machine, "descend", None):
@@ -72,7 +93,7 @@ class Objective:
         from mcsel.kernels.newton import minimise
 
         machine, (loss, setting) = self.machine.kernels, self._reading
-        parts = machine.forward, machine.jacobian, machine.curvature, loss.terms
+        parts = machine.forward, machine.backward, machine.gram, loss.terms
         return minimise(*parts, *self._over(points), setting, _dense(start), iterations)
 
     def left_out_error(self, points: Points, theta: Floats, axes: Floats, response: Floats) -> Floats:

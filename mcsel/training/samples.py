@@ -29,13 +29,14 @@ def batches(objective: Objective, x: Floats, y: Floats, *, condense: bool = True
     whole = np.ones(replicates, bool)
     if condense and isinstance(machine, Polynomial) and objective.is_quadratic and 1 < machine.d <= n / 14:
         for members in _groups(np.arange(replicates), n + 9 * machine.d**2):
-            own = slice(members[0], members[-1] + 1)
+            own = _as_slice(members)
             accurate, points = _condensed(machine, x[own, :, 0], y[own])
             whole[own] = ~accurate
             if accurate.any():
-                yield members[accurate], points.take(accurate)
+                yield members[accurate], points if accurate.all() else points.take(accurate)
     for members in _groups(np.flatnonzero(whole), max(n, machine.d) * machine.d):
-        yield members, machine.points(x[members], y[members])
+        own = _as_slice(members)
+        yield members, machine.points(x[own], y[own])
 
 
 def for_errors(objective: Objective, population: Points) -> Points:
@@ -48,6 +49,11 @@ def for_errors(objective: Objective, population: Points) -> Points:
     factor = to_blocks(np.transpose(np.linalg.qr(table * np.sqrt(population.weight.reshape(-1, 1) / mass), mode="r")))
     x = np.ascontiguousarray(factor[:d].swapaxes(0, 1))
     return Points(x[None], factor[d:], to_blocks(np.full((1, d + 1), mass), weights=True), population.n)
+
+
+def _as_slice(members: Integers) -> Integers | slice:
+    """Where they are consecutive, so that indexing copies nothing."""
+    return slice(members[0], members[-1] + 1) if members[-1] - members[0] < len(members) else members
 
 
 def _groups(members: Integers, values_each: int) -> Iterator[Integers]:

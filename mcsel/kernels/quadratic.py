@@ -1,0 +1,76 @@
+"""A linear machine under a quadratic loss: its path, and its squared residuals at all checkpoints in one pass."""
+
+import numpy as np
+from numba import types
+
+from mcsel.arrays import Floats
+from mcsel.kernels.compiling import CUBE, MATRIX, STACK, helper, kernel
+from mcsel.kernels.engine import points_of
+from mcsel.kernels.lanes import WIDTH, load, store
+from mcsel.kernels.products import add_products, combine_four
+
+
+@helper
+def _add_block(
+    points: tuple[Floats, Floats, Floats], path: Floats, axes: Floats, room: tuple[Floats, Floats], means: Floats
+) -> None:
+    """To each θ's row of `means`, the weighted sums of r² (axis · x)² for each axis, and last of r²."""
+    (x, y, weight), (squares, projections) = points, room
+    for j in range(0, len(y), WIDTH):
+        share, target = load(weight, j), load(y, j)
+        for i in range(0, len(axes), 4):
+            along = combine_four(axes, i, x, j)
+            for offset in range(4):
+                store(projections, (i + offset, j), share * along[offset] * along[offset])
+        store(projections, (len(axes), j), share)
+        for t in range(0, len(path), 4):
+            fitted = combine_four(path, t, x, j)
+            for offset in range(4):
+                miss = target - fitted[offset]
+                store(squares, (t + offset, j), miss * miss)
+    add_products(squares, projections, means, len(axes) + 1)
+
+
+@kernel(types.Tuple((MATRIX, CUBE))(STACK, CUBE, CUBE, CUBE, CUBE, types.float64))
+def residual_moments(
+    x: Floats, y: Floats, weight: Floats, theta: Floats, axes: Floats, bend: float
+) -> tuple[Floats, Floats]:
+    """For the residuals r of each θ, the weighted means of bend · r² / 2 and of each (bend · r · axis · x)²."""
+    (replicates, checkpoints, _), size, count = theta.shape, y.shape[2], axes.shape[1]
+    error, spread = np.empty((replicates, checkpoints)), np.empty((replicates, checkpoints, count))
+    room, means = (np.empty((checkpoints + 3, size)), np.empty((count + 4, size))), np.empty((checkpoints, count + 1))
+    for r in range(replicates):
+        own_x, own_y, own_weight = points_of(r, x, y, weight)
+        means[:] = 0.0
+        for block in range(len(own_y)):
+            _add_block((own_x[block], own_y[block], own_weight[block]), theta[r], axes[r], room, means)
+        for t in range(checkpoints):
+            error[r, t] = bend / 2 * means[t, count]
+            for i in range(count):
+                spread[r, t, i] = bend * bend * means[t, i]
+    return error, spread
+
+
+@kernel(STACK(CUBE, CUBE, CUBE, CUBE))
+def paths(start: Floats, gradient: Floats, axes: Floats, weights: Floats) -> Floats:
+    """θ_t = θ_0 − Σ_i weights[t, i] (axis_i · gradient) axis_i, over (replicate, start, t, d)."""
+    (replicates, starts, d), checkpoints = start.shape, weights.shape[1]
+    theta, moves = np.empty((replicates, starts, checkpoints, d)), np.zeros((d, d + WIDTH))
+    reached = np.empty((4, d + WIDTH))
+    for r in range(replicates):
+        for own in range(starts):
+            for i in range(d):
+                slope = 0.0
+                for k in range(d):
+                    slope += axes[r, i, k] * gradient[r, own, k]
+                for k in range(d):
+                    moves[i, k] = slope * axes[r, i, k]
+            for t in range(0, checkpoints, 4):
+                for k in range(0, d, WIDTH):
+                    moved = combine_four(weights[r], t, moves, k)
+                    for offset in range(4):
+                        store(reached, (offset, k), moved[offset])
+                for offset in range(min(4, checkpoints - t)):
+                    for k in range(d):
+                        theta[r, own, t + offset, k] = start[r, own, k] - reached[offset, k]
+    return theta
