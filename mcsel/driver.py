@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from pydantic import AfterValidator, BeforeValidator
 
 from mcsel.cluster.settings import AnyCluster, Local
-from mcsel.environment import CLUSTER_VARIABLE, DRIVER_VARIABLE, QUIET_VARIABLE
+from mcsel.environment import CLUSTER_VARIABLE, DRIVER_VARIABLE, QUIET_VARIABLE, heeded_signals
 from mcsel.errors import InputError
 from mcsel.settings import Settings, Several
 from mcsel.simulation.admission import admit
@@ -80,9 +80,11 @@ class Run:
                 raise SystemExit(f"Error: {_busy(self.folder(name))}") from None
         os.environ[DRIVER_VARIABLE] = str(os.getpid())
         os.environ[CLUSTER_VARIABLE] = self.config.cluster.model_dump_json()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, _stop_steps)
+        for number in heeded_signals():
+            signal.signal(number, _stop_steps)
+        from mcsel import warm
+
+        warm.start()
 
     def print_verdicts(self) -> None:
         from mcsel.report.text import describe_study

@@ -1,8 +1,19 @@
-"""Environment variables that the workflow's processes set for each other."""
+"""The environment variables and signals by which the workflow's processes reach each other."""
+
+import signal
 
 # How steps learn who started them, and where to run tasks. As rule parameters, these would trigger reruns.
 DRIVER_VARIABLE, CLUSTER_VARIABLE = "MCSEL_DRIVER", "MCSEL_CLUSTER"
+# Where steps find the process that has imported the libraries for them.
+WARM_VARIABLE = "MCSEL_WARM"
 # Set by `mcsel run`, which prints the verdicts itself, whether or not there was anything to do.
 QUIET_VARIABLE = "MCSEL_QUIET"
 # Snakemake sets these to a rule's threads, and the last bits of a decomposition depend on them.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def heeded_signals() -> list[signal.Signals]:
+    """Those that ask for a stop, but not one that was set to be ignored, as by nohup."""
+    return [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]

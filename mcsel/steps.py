@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from mcsel.cluster.settings import AnyCluster, Cluster
-from mcsel.environment import CLUSTER_VARIABLE, DRIVER_VARIABLE
+from mcsel.environment import CLUSTER_VARIABLE, DRIVER_VARIABLE, heeded_signals
 from mcsel.storage.folder import Folder
 from mcsel.validation import validated
 
@@ -88,10 +88,10 @@ def _log_to(file: Path) -> None:
 
 def _stop_when_told() -> None:
     """Stop in good order, cancelling any jobs, on a signal or when the workflow has been killed."""
-    signals = [number for number in (signal.SIGINT, signal.SIGHUP) if signal.getsignal(number) != signal.SIG_IGN]
+    signals = {*heeded_signals(), signal.SIGTERM}
 
     def stop(*_: Any) -> None:
-        for number in (*signals, signal.SIGTERM):
+        for number in signals:
             signal.signal(number, lambda *_: None)
         raise KeyboardInterrupt
 
@@ -102,7 +102,7 @@ def _stop_when_told() -> None:
                 time.sleep(0.25)
         os.kill(os.getpid(), signal.SIGTERM)
 
-    for number in (*signals, signal.SIGTERM):
+    for number in signals:
         signal.signal(number, stop)
     if DRIVER_VARIABLE in os.environ:
         threading.Thread(target=watch, args=(int(os.environ[DRIVER_VARIABLE]),), daemon=True).start()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -66,9 +67,14 @@ def _snakemake(options: list[str], spare_cache: Path) -> bool:
     return True
 
 
-def step(name: str, folder: Path, log: Path, study: Path | None, cores: int) -> None:
+def step(name: str, folder: Path, log: Path, study: Path | None, cores: int) -> int:
+    from mcsel.warm import hand_over
+
+    if (status := hand_over(sys.argv[1:])) is not None:
+        return status
     os.environ.update(ONE_THREAD)
     from mcsel.steps import run_step
     from mcsel.storage.folder import Folder
 
     run_step(name, Folder(folder), log, cores, study)
+    return 0

@@ -1,11 +1,13 @@
 """A pool of Dask workers, checked before use and fed a bounded number of tasks at a time."""
 
 import logging
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
+from multiprocessing import forkserver
 from typing import Any
 
 import dask
@@ -85,6 +87,7 @@ def workers(cluster: Cluster, cores: int, folder: Folder) -> Iterator[Pool]:
         elif isinstance(cluster, Running):
             scheduler, security, tend = cluster.address, _security(cluster), _waiting_notice(cluster.address)
         else:
+            stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": _start_method()}))
             scheduler = stack.enter_context(_local_cluster(cores, stack.enter_context(tempfile.TemporaryDirectory())))
         try:
             client = stack.enter_context(Client(scheduler, security=security, timeout=15, set_as_default=True))
@@ -93,6 +96,16 @@ def workers(cluster: Cluster, cores: int, folder: Folder) -> Iterator[Pool]:
             raise InputError(f"cluster: cannot use the scheduler at {scheduler}: {cause}") from None
         log.info("scheduler at %s", client.scheduler.address)
         yield Pool(client, folder, tend)
+
+
+def _start_method() -> str:
+    """On Linux, workers are forked from one process, which imports for them all while the scheduler starts."""
+    if sys.platform == "linux":
+        forkserver.set_forkserver_preload(["distributed", "mcsel.simulation.tasks", "mcsel.simulation.laboratory"])
+        with suppress(OSError):  # The temporary folder's path may be too long for a socket.
+            forkserver.ensure_running()
+            return "forkserver"
+    return "spawn"
 
 
 def _local_cluster(cores: int, scratch: str) -> LocalCluster:

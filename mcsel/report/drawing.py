@@ -1,7 +1,9 @@
 """The figures step."""
 
 import multiprocessing
+import os
 import sys
+import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -34,8 +36,18 @@ def draw_figures(folder: Folder, cores: int) -> None:
         return
     # Forking saves each process a second of imports, and is safe only on Linux.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    with ProcessPoolExecutor(min(cores, 4), context) as pool:
+    with ProcessPoolExecutor(min(cores, 4), context, _end_with_parent) as pool:
         list(pool.map(_save, drawings))
+
+
+def _end_with_parent() -> None:
+    """If the step is killed, its helpers would otherwise wait for work for ever."""
+
+    def watch() -> None:
+        multiprocessing.parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _save(drawing: Drawing) -> None:

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from mcsel.arrays import Floats
+from mcsel.blocks import Points
 from mcsel.simulation.control import Control
 from mcsel.simulation.optimum import solve_sizes
 from mcsel.storage.plan import Optimum
 from mcsel.study import Study
 from mcsel.training.intervals import Truth
 from mcsel.training.learners import Descent, ExactSearch, Learner, Measured
-from mcsel.training.samples import for_errors
+from mcsel.training.true_error import TrueError
 
 
 class Oracle(ABC):
@@ -44,12 +45,17 @@ class SmoothOracle(Oracle):
     def __init__(self, study: Study, learner: Descent, refine: int) -> None:
         self.problem, self.learner = study.problem, learner
         x, y, weight = study.problem.population(study.demand(refine))
-        self.population = learner.objectives[-1].machine.points(study.machine.prepare(x)[None], y[None], weight)
+        self._table = study.machine.prepare(x), y, weight
         self._controls: dict[int, Control] = {}
 
     @cached_property
-    def _error_points(self) -> Any:
-        return for_errors(self.learner.objectives[-1], self.population)
+    def population(self) -> Points:
+        x, y, weight = self._table
+        return self.learner.objectives[-1].machine.points(x[None], y[None], weight)
+
+    @cached_property
+    def _true_error(self) -> TrueError:
+        return TrueError(self.learner.objectives[-1], *self._table)
 
     def solve(self, floor: float | None) -> list[Optimum]:
         return solve_sizes(self.learner.objectives, self.population, self.problem.teacher, floor, self.learner.rate)
@@ -58,7 +64,7 @@ class SmoothOracle(Oracle):
         paths = [
             (own, theta[:, :, k, :, : own.machine.d]) for k, own in enumerate(self.learner.objectives[: theta.shape[2]])
         ]
-        errors = {"true_error": [own.error(self._error_points, path) for own, path in paths]}
+        errors = {"true_error": [self._true_error(own, path) for own, path in paths]}
         if self.problem.labelled:
             errors["true_zero_one"] = [own.zero_one_error(self.population, path) for own, path in paths]
         return {name: np.stack(values, axis=2) for name, values in errors.items()}

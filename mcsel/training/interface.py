@@ -8,14 +8,14 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from mcsel.arrays import Floats, finite_array, real_array
-from mcsel.blocks import Points
 from mcsel.errors import InputError
 from mcsel.losses import AnyLoss, Loss, spell_out
 from mcsel.machines import Machine
 from mcsel.training.descent import train
 from mcsel.training.leave_one_out import leave_one_out
 from mcsel.training.objective import Objective
-from mcsel.training.samples import batches, for_errors
+from mcsel.training.samples import batches
+from mcsel.training.true_error import TrueError
 from mcsel.validation import validated
 from mcsel.variables import describe
 
@@ -70,7 +70,7 @@ def trace(
         trained = train(objective, sample, start[members, None], float(rate), t)
         curves = {name: values[:, 0] for name, values in trained._asdict().items()}
         if truth is not None:
-            curves["true_error"] = objective.error(truth, curves["theta"])
+            curves["true_error"] = truth(objective, curves["theta"])
         if loo:
             curves["loo_error"] = leave_one_out(objective, sample, curves["theta"], float(rate), t)
         for name, values in curves.items():
@@ -122,7 +122,7 @@ def _checked_examples(machine: Machine, x: ArrayLike, y: ArrayLike, owner: str) 
     return x, y
 
 
-def _checked_population(objective: Objective, population: tuple[ArrayLike, ArrayLike, ArrayLike]) -> Points:
+def _checked_population(objective: Objective, population: tuple[ArrayLike, ArrayLike, ArrayLike]) -> TrueError:
     if not isinstance(population, tuple | list) or len(population) != 3:
         raise InputError("population: should be the three arrays (x, y, weight)")
     x, y = _checked_examples(objective.machine, population[0], population[1], "population ")
@@ -134,4 +134,4 @@ def _checked_population(objective: Objective, population: tuple[ArrayLike, Array
         raise InputError(
             f"population weight: should be probabilities; the least is {weight.min():g}, and the sum {weight.sum():g}"
         )
-    return for_errors(objective, objective.machine.points(x[None], y[None], weight))
+    return TrueError(objective, x, y, weight)

@@ -39,18 +39,6 @@ def batches(objective: Objective, x: Floats, y: Floats, *, condense: bool = True
         yield members, machine.points(x[own], y[own])
 
 
-def for_errors(objective: Objective, population: Points) -> Points:
-    """Points with the population's errors. For a quadratic objective, the d + 1 rows of its R factor will do."""
-    d = objective.machine.d
-    if not objective.is_quadratic or population.n <= d:
-        return population
-    table = np.c_[population.x[0].swapaxes(1, 2).reshape(-1, d), population.y.ravel()]
-    mass = population.weight.sum() / (d + 1)
-    factor = to_blocks(np.transpose(np.linalg.qr(table * np.sqrt(population.weight.reshape(-1, 1) / mass), mode="r")))
-    x = np.ascontiguousarray(factor[:d].swapaxes(0, 1))
-    return Points(x[None], factor[d:], to_blocks(np.full((1, d + 1), mass), weights=True), population.n)
-
-
 def _as_slice(members: Integers) -> Integers | slice:
     """Where they are consecutive, so that indexing copies nothing."""
     return slice(members[0], members[-1] + 1) if members[-1] - members[0] < len(members) else members

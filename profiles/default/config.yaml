@@ -1,3 +1,5 @@
 # Every step can be repeated safely, so one that was killed is simply run again.
 rerun-incomplete: true
 quiet: [host, reason]
+# mcsel itself tells when a study has changed. Comparing parameters would also load pandas on every run.
+rerun-triggers: [mtime]

@@ -1,0 +1,126 @@
+"""A process that imports the libraries once for a run, and forks for each step.
+
+Importing takes longer than most steps. A step that finds no such process works by itself.
+"""
+
+import atexit
+import gc
+import json
+import os
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from importlib import import_module
+
+from mcsel.environment import ONE_THREAD, STOP_SIGNALS, WARM_VARIABLE, heeded_signals
+
+# In the order of the steps. Each runs as soon as it is asked for, and imports for itself whatever is still missing.
+FIRST = ("mcsel.steps", "mcsel.simulation.planning")
+LATER = (
+    "mcsel.cluster.workers",
+    "mcsel.simulation.tasks",
+    "mcsel.analysis.summary",
+    "mcsel.analysis.verdicts",
+    "dask.array",
+    "mcsel.report.drawing",
+    "matplotlib.backends.backend_svg",
+    "mcsel.report.pages",
+    "mcsel.export",
+    "plotly.offline",
+)
+SUCCEEDED = b"0"
+
+
+def start() -> None:
+    """For the steps of this process's workflow. Forking after such imports is safe only on Linux."""
+    if sys.platform != "linux":
+        return
+    place = tempfile.mkdtemp(prefix="mcsel-")  # No other user can enter it.
+    atexit.register(shutil.rmtree, place, ignore_errors=True)
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as listener:  # The path may be too long for a socket.
+        listener.bind(f"{place}/steps")
+        listener.listen()
+        command = [sys.executable, "-m", __name__, str(listener.fileno())]
+        server = subprocess.Popen(
+            command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], env=os.environ | ONE_THREAD
+        )
+        atexit.register(server.kill)
+        os.environ[WARM_VARIABLE] = listener.getsockname()
+
+
+def hand_over(arguments: list[str]) -> int | None:
+    """The exit status of the command in a warm process, or None if there is none."""
+    if WARM_VARIABLE not in os.environ:
+        return None
+    with socket.socket(socket.AF_UNIX) as line:
+        try:
+            line.connect(os.environ[WARM_VARIABLE])
+        except OSError:
+            return None
+        # Hanging up tells the step to stop. It may have jobs to cancel, so it is still waited for.
+        with suppress(ConnectionError):
+            line.sendall(json.dumps(arguments).encode() + b"\n")
+            for number in heeded_signals():
+                signal.signal(number, lambda *_: line.shutdown(socket.SHUT_WR))
+            if line.recv(1) == SUCCEEDED:
+                return 0
+    return 1
+
+
+def _forked_for_caller(listener: socket.socket) -> socket.socket:
+    """Returns in a new process for each caller. This one ends when the workflow does, which closes its input."""
+    for module in FIRST:
+        import_module(module)
+    later = list(LATER)
+    while sys.stdin not in (ready := select.select([sys.stdin, listener], [], [], 0 if later else None)[0]):
+        if not ready:
+            import_module(later.pop(0))
+            continue
+        line = listener.accept()[0]
+        if not os.fork():
+            return line
+        line.close()
+        os.waitpid(-1, os.WNOHANG)  # Reaps an earlier step.
+    os._exit(0)
+
+
+def _stop_on_hang_up(line: int) -> None:
+    with suppress(OSError):
+        os.read(line, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+def _serve(descriptor: int) -> None:
+    os.environ.pop(WARM_VARIABLE, None)
+    for number in heeded_signals():
+        signal.signal(number, signal.SIG_DFL)
+    gc.disable()  # Imports make many objects and no garbage.
+    with socket.socket(fileno=descriptor) as listener:
+        # As a bare descriptor, the line stays open until the step has ended, and has printed any error.
+        line = _forked_for_caller(listener).detach()
+    gc.freeze()
+    gc.enable()
+    with open(line, "rb", closefd=False) as request:
+        arguments = json.loads(request.readline() or sys.exit(1))
+    threading.Thread(target=_stop_on_hang_up, args=(line,), daemon=True).start()
+    from mcsel.cli import main
+
+    try:
+        main(arguments)
+    except SystemExit as ending:
+        if ending.code:
+            raise
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # The caller is about to hang up.
+    with suppress(OSError):
+        os.write(line, SUCCEEDED)
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]))
