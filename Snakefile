@@ -26,4 +26,4 @@ onstart:
 
 
 onsuccess:
-    RUN.print_verdicts()
+    RUN.end()

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -31,15 +32,20 @@ class Usage(NamedTuple):
 
 
 def usage(command: Sequence[Any], **options: Any) -> Usage:
-    began, peak = time.perf_counter(), 0
+    began, sizes, ended = time.perf_counter(), [0], threading.Event()
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
-    while True:
-        with suppress(psutil.Error):
-            peak = max(peak, *(own.memory_info().rss for own in (process, *process.children(recursive=True))))
-        with suppress(psutil.TimeoutExpired):
-            if process.wait(0.1):
-                raise SystemExit(f"failed: {command}")
-            return Usage(time.perf_counter() - began, peak / 1e6)
+
+    def watch() -> None:
+        while not ended.wait(0.5):  # Looking more often would slow what is timed.
+            with suppress(psutil.Error):
+                sizes.extend(own.memory_info().rss for own in (process, *process.children(recursive=True)))
+
+    threading.Thread(target=watch, daemon=True).start()
+    failed = process.wait()
+    ended.set()
+    if failed:
+        raise SystemExit(f"failed: {command}")
+    return Usage(time.perf_counter() - began, max(sizes) / 1e6)
 
 
 def header(title: str, *columns: str) -> None:

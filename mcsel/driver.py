@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import threading
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -85,6 +86,13 @@ class Run:
         from mcsel import warm
 
         warm.start()
+
+    def end(self) -> None:
+        self.print_verdicts()
+        # Snakemake's scheduler leaves timers behind, and the process would wait a second for them.
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer) and thread.function.__module__.startswith("snakemake."):
+                thread.cancel()
 
     def print_verdicts(self) -> None:
         from mcsel.report.text import describe_study

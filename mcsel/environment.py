@@ -8,8 +8,15 @@ DRIVER_VARIABLE, CLUSTER_VARIABLE = "MCSEL_DRIVER", "MCSEL_CLUSTER"
 WARM_VARIABLE = "MCSEL_WARM"
 # Set by `mcsel run`, which prints the verdicts itself, whether or not there was anything to do.
 QUIET_VARIABLE = "MCSEL_QUIET"
-# Snakemake sets these to a rule's threads, and the last bits of a decomposition depend on them.
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+# For every process that computes.
+COMPUTING = {
+    # Snakemake sets these to a rule's threads, and the last bits of a decomposition depend on them.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    # glibc would hand each freed array back to the system, and fault its pages in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**27),
+}
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

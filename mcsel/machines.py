@@ -82,11 +82,9 @@ class Machine(ABC):
 
     def scores_of(self, theta: Floats, blocks: Floats) -> Floats:
         """The scores (block, example) of one replicate's encoded x."""
-        scores, work = np.empty_like(blocks[:, 0]), np.empty((self.scratch_rows, blocks.shape[-1]))
-        forward = self.kernels.forward
-        for block, score in zip(blocks, scores, strict=True):
-            forward(theta, block, work, score)
-        return scores
+        from mcsel.kernels.engine import scores
+
+        return scores(self.kernels.forward, blocks, self.scratch_rows, np.require(theta, float, ["C", "W"]))
 
     def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
         """f(x, θ) for x of shape (n, m)."""

@@ -18,13 +18,15 @@ import threading
 from contextlib import suppress
 from importlib import import_module
 
-from mcsel.environment import ONE_THREAD, STOP_SIGNALS, WARM_VARIABLE, heeded_signals
+from mcsel.environment import COMPUTING, STOP_SIGNALS, WARM_VARIABLE, heeded_signals
 
 # In the order of the steps. Each runs as soon as it is asked for, and imports for itself whatever is still missing.
 FIRST = ("mcsel.steps", "mcsel.simulation.planning")
 LATER = (
     "mcsel.cluster.workers",
     "mcsel.simulation.tasks",
+    "pandas",
+    "xarray",
     "mcsel.analysis.summary",
     "mcsel.analysis.verdicts",
     "dask.array",
@@ -48,7 +50,7 @@ def start() -> None:
         listener.listen()
         command = [sys.executable, "-m", __name__, str(listener.fileno())]
         server = subprocess.Popen(
-            command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], env=os.environ | ONE_THREAD
+            command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()], env=os.environ | COMPUTING
         )
         atexit.register(server.kill)
         os.environ[WARM_VARIABLE] = listener.getsockname()

@@ -1,4 +1,4 @@
-"""Whatever stops a run, the same command finishes it with the same bits. MCSEL_KILLS=60 makes a longer trial."""
+"""Whatever stops a run, the same command finishes it with the same bits. MCSEL_KILLS=70 makes a longer trial."""
 
 import os
 import random
@@ -17,8 +17,10 @@ import mcsel
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 
-KILLS = int(os.environ.get("MCSEL_KILLS", "5"))
-VICTIMS = ["everything", "driver", "interrupt", "step", "worker"]
+KILLS = int(os.environ.get("MCSEL_KILLS", "7"))
+# A step is a fork of the warm process, which the rule's own command, its caller, waits for.
+COMMANDS = {"caller": "mcsel step", "step": "mcsel.warm", "warm": "mcsel.warm", "worker": "multiprocessing.forkserver"}
+VICTIMS = ["everything", "driver", "interrupt", *COMMANDS]
 GROWN = SLOW | {"replicates": 133, "n": [256, 512, 2048]}
 
 
@@ -36,7 +38,7 @@ def strike(run, victim):
         elif victim == "driver":
             run.kill()
         else:
-            for member in with_argument(run, "mcsel step" if victim == "step" else "multiprocessing-fork")[:1]:
+            for member in with_argument(run, COMMANDS[victim])[0 if victim == "warm" else -1 :][:1]:
                 member.kill()
 
 
@@ -49,11 +51,11 @@ def whole_blocks(folder):
     return {chunk: chunk.stat().st_mtime_ns for chunk in chunks}
 
 
-@pytest.mark.parametrize("seed", range(KILLS // 5))
+@pytest.mark.parametrize("seed", range(KILLS // len(VICTIMS)))
 def test_kills_at_random_moments_end_bit_identical(seed, tmp_path, undisturbed):
     rng, folder = random.Random(seed), Folder(tmp_path / "results/study")
-    victims, kept = rng.sample(VICTIMS, 5), {}
-    for settings, own in ((SLOW, victims[:2]), (GROWN, victims[2:])):
+    victims, kept = rng.sample(VICTIMS, len(VICTIMS)), {}
+    for settings, own in ((SLOW, victims[:3]), (GROWN, victims[3:])):
         write_study(tmp_path / "study.yaml", **settings)
         for victim in own:
             before = records(folder)

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from mcsel.environment import ONE_THREAD, QUIET_VARIABLE
+from mcsel.environment import COMPUTING, QUIET_VARIABLE
 from mcsel.shipped import shipped
 
 
@@ -72,7 +72,7 @@ def step(name: str, folder: Path, log: Path, study: Path | None, cores: int) -> 
 
     if (status := hand_over(sys.argv[1:])) is not None:
         return status
-    os.environ.update(ONE_THREAD)
+    os.environ.update(COMPUTING)
     from mcsel.steps import run_step
     from mcsel.storage.folder import Folder
 

@@ -18,6 +18,15 @@ def code_digest() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(package.rglob("*.py")))).hexdigest()
 
 
+@cache
+def blas_libraries() -> Any:
+    """NumPy's and SciPy's. The last bits of a decomposition depend on their number of threads."""
+    from threadpoolctl import ThreadpoolController
+
+    importlib.import_module("scipy.linalg")
+    return ThreadpoolController().select(user_api="blas")
+
+
 def complaint(folder: Path, plan_digest: str, code: str) -> str | None:
     """Runs on the worker."""
     if code_digest() != code:
@@ -60,11 +69,9 @@ class Inspection:
         def task(*arguments: Any) -> Any:
             if answer := ask():
                 raise InputError(f"cluster: a worker {answer}.")
-            from threadpoolctl import threadpool_limits
+            from mcsel.cluster.fitness import blas_libraries
 
-            # The last bits of a decomposition depend on the number of threads, in NumPy's BLAS and in SciPy's.
-            importlib.import_module("scipy.linalg")
-            threadpool_limits(1, "blas")
+            blas_libraries().limit(limits=1)
             return function(*arguments)
 
         return task

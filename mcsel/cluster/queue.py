@@ -12,7 +12,7 @@ from distributed import Security
 
 from mcsel.cluster.settings import QUEUES, Queue
 from mcsel.cluster.workers import NO_HTTP
-from mcsel.environment import ONE_THREAD
+from mcsel.environment import COMPUTING
 from mcsel.errors import InputError
 from mcsel.storage.folder import Folder
 
@@ -42,7 +42,7 @@ def job_queue(settings: Queue, folder: Folder) -> Iterator[tuple[Any, Callable[[
 
 def _options(settings: Queue, keys: Path, logs: Path) -> dict[str, Any]:
     options = dict(settings.options)
-    environment = ONE_THREAD | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
+    environment = COMPUTING | {"DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]"}
     exports = [f"export {name}='{value}'" for name, value in environment.items()]
     private = ["--no-dashboard", "--dashboard-address", NO_HTTP["dashboard_address"]]
     return {

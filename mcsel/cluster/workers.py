@@ -15,7 +15,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster, Security, wa
 
 from mcsel.cluster.fitness import Inspection
 from mcsel.cluster.settings import Cluster, Queue, Running
-from mcsel.environment import ONE_THREAD
+from mcsel.environment import COMPUTING
 from mcsel.errors import InputError
 from mcsel.storage.folder import Folder
 
@@ -30,6 +30,9 @@ DASK_SETTINGS = {
     "distributed.scheduler.allowed-failures": 10,
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
+    # Nobody reads these measurements, and taking them costs the workers a few per cent of the machine.
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.tick.interval": "1s",
 }
 TASKS_PER_THREAD = 3
 
@@ -121,7 +124,7 @@ def _local_cluster(cores: int, scratch: str) -> LocalCluster:
         memory_limit=0,
         local_directory=scratch,
         silence_logs=logging.CRITICAL,
-        env=ONE_THREAD,
+        env=COMPUTING,
     )
 
 

@@ -76,9 +76,6 @@ class Pointer(types.WrapperAddressProtocol):
     def signature(self) -> Any:
         return self._numba_type_.signature
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self._compiled(*arguments)
-
 
 def pointer(
     signature: Any, inlines: Sequence[Function] = (), *, makes_arrays: bool = False

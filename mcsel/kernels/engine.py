@@ -18,6 +18,7 @@ from mcsel.kernels.compiling import (
     PULL,
     STACK,
     TERMS,
+    VECTOR,
     Function,
     array_helper,
     helper,
@@ -32,6 +33,15 @@ POINTS = (STACK, CUBE, CUBE, types.int64, types.float64)
 @array_helper
 def points_of(r: int, x: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
     return x[r % len(x)], y[r % len(y)], weight[r % len(weight)]
+
+
+@kernel(MATRIX(FunctionType(FORWARD), CUBE, types.int64, VECTOR))
+def scores(forward: Function, x: Floats, scratch: int, theta: Floats) -> Floats:
+    """Over (block, example), for one replicate's blocks."""
+    out, work = np.empty((len(x), x.shape[2])), np.empty((scratch, x.shape[2]))
+    for block in range(len(x)):
+        forward(theta, x[block], work, out[block])
+    return out
 
 
 @helper

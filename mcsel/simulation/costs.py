@@ -10,7 +10,7 @@ from mcsel.study import Study
 
 MOST_CELLS = 50_000
 MOST_TASK_BYTES = 4 * 2**30
-BLOCK_SECONDS = 1.0
+BLOCK_SECONDS = 2.0
 BLOCK_BYTES = 2**24
 MOST_IN_BLOCK = 1024
 
@@ -52,7 +52,7 @@ def task_bytes(study: Study, block: int) -> int:
 
 
 def block_size(study: Study) -> int:
-    """Replicates in a block: a power of two that takes about a second at the largest n."""
+    """Replicates in a block: a power of two that takes about two seconds at the largest n."""
     fitting = min(
         BLOCK_SECONDS / seconds_per_replicate(study, study.n[-1]), BLOCK_BYTES / sum(bytes_per_replicate(study))
     )

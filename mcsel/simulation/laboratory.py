@@ -70,7 +70,9 @@ class Laboratory:
         parts = [
             self._simulate(n, replicates[first : first + together]) for first in range(0, len(replicates), together)
         ]
-        return {name: self._padded(np.concatenate([part[name] for part in parts])) for name in parts[0]}
+        if len(parts) > 1:
+            parts = [{name: np.concatenate([part[name] for part in parts]) for name in parts[0]}]
+        return {name: self._padded(values) for name, values in parts[0].items()}
 
     def _simulate(self, n: int, replicates: range) -> Measured:
         learner = self.learner.smallest(self.study.sizes_at(n))

@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from mcsel.cluster.settings import Cluster
-from mcsel.simulation.costs import BLOCK_SECONDS, seconds_per_replicate
+from mcsel.simulation.costs import seconds_per_replicate
 from mcsel.simulation.site import Site, opened, study_of
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
@@ -86,13 +86,13 @@ def simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
 
 
 def _grouped(blocks: list[Block], cost: dict[int, float]) -> Iterator[list[Block]]:
-    """Tasks of about a second, with every n advancing together, so that the time left is judged on a fair mix."""
+    """Tasks of a second or two. Every n advances together, so that the time left is judged on a fair mix."""
     tasks = []
     for n, seconds in cost.items():
         own = [block for block in blocks if block.n == n]
         if own:
-            # Writing a block takes about 25 ms, however little it took to compute.
-            together = max(1, int(BLOCK_SECONDS / (0.025 + seconds * len(own[0].replicates))))
+            # Writing a block takes about 10 ms, however little it took to compute.
+            together = max(1, int(1 / (0.01 + seconds * len(own[0].replicates))))
             remaining = iter(own)
             tasks += [
                 ((first / len(own), -n), list(islice(remaining, together))) for first in range(0, len(own), together)

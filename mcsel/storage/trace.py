@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -85,20 +86,20 @@ class TraceStore:
 
     def __init__(self, folder: Folder, plan: Plan) -> None:
         self.plan, self.ledger = plan, Ledger(folder, plan)
-        self._reader = zarr.open_group(CheckedStore(self.ledger), mode="r")
-        self._writer: Any = None
+        reader: Any = zarr.open_group(CheckedStore(self.ledger), mode="r")
+        self._readable = cache(lambda name: reader[name])
+        self._writable = cache(
+            lambda name: zarr.open_array(folder.trace / name, mode="r+").with_config({"write_empty_chunks": True})
+        )
 
     def _region(self, n: int, replicates: range) -> tuple[int, slice, slice]:
         return self.plan.n_order.index(n), slice(None), slice(replicates.start, replicates.stop)
 
     def read(self, n: int, replicates: range, names: list[str]) -> dict[str, np.ndarray]:
-        reader: Any = self._reader
-        return {name: reader[name][self._region(n, replicates)].swapaxes(0, 1) for name in names}
+        return {name: self._readable(name)[self._region(n, replicates)].swapaxes(0, 1) for name in names}
 
     def write(self, block: Block, curves: dict[str, np.ndarray]) -> None:
-        self._writer = self._writer or zarr.open_group(self.ledger.folder.trace, mode="r+")
         curves["theta"][max(0, self.plan.theta_replicates - block.replicates.start) :] = np.nan
         for name in self.ledger.variables(block):
-            array = self._writer[name].with_config({"write_empty_chunks": True})
-            array[self._region(*block)] = curves[name].swapaxes(0, 1)
+            self._writable(name)[self._region(*block)] = curves[name].swapaxes(0, 1)
         self.ledger.certify(block)

@@ -34,4 +34,4 @@ _MEANINGS = {
 
 def failed(status: Integers) -> Booleans:
     """Where C does not estimate what it should. This shows in D_n alone, so criteria can pass such candidates over."""
-    return status >= Status.NO_LIMIT
+    return status >= Status.NO_LIMIT.value  # NumPy would widen the whole array to compare it with an enum.

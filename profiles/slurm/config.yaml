@@ -3,3 +3,4 @@
 cores: 1
 config:
   - cluster=config/slurm.yaml
+rerun-triggers: [mtime]
