@@ -18,6 +18,7 @@ from mcsel.selection.model import MachineKind, Model, family_of
 from mcsel.settings import AnyCase, Count, Grid, Positive, Settings
 from mcsel.study import checkpoints
 from mcsel.training.complexity import rose_above
+from mcsel.training.descent import NEWTON_STEPS
 from mcsel.training.learners import Descent, Measured
 from mcsel.training.objective import Objective
 from mcsel.training.status import Status, failed
@@ -29,6 +30,10 @@ MOST_VALUES = 10**8
 # epochs grow with the rows.
 USUAL_HIDDEN = (3, 6, 12)
 EPOCHS_PER_ROW, FEWEST_EPOCHS, MOST_EPOCHS = 6, 400, 3000
+# With this many rows for each parameter, a network can hardly overfit, and descent would take far too long to fit it.
+# A few of Newton's steps then follow a shorter descent, and where they end is a candidate. Not so for a
+# classifier, whose weights would run off wherever the classes are nearly separable.
+AMPLE_ROWS, AMPLE_EPOCHS, AMPLE_NEWTON_STEPS = 100, 1000, 60
 # Default sizes stop here, since a checkpoint costs d³.
 USUAL_PARAMETERS = 400
 # Of the start, relative to fan-in. Small input weights with spread biases begin as varied, nearly linear units.
@@ -81,16 +86,16 @@ def search(
         for own, machine in zip(start[0, 0], machines, strict=True):
             own[: machine.d] = _start_spread(machine) * normal[: machine.d]
 
-    # A network's limit costs more than all its descent, and is solved for only where a criterion needs it.
-    t = checkpoints(
-        options.epochs or min(max(EPOCHS_PER_ROW * len(y), FEWEST_EPOCHS), MOST_EPOCHS), options.checkpoints
-    )
-    with_limit = family.linear_score or not all(criterion.over_time for criterion in criteria)
+    usual_regression = not (family.linear_score or classes or options.epochs)
+    ample = usual_regression and criteria[0].measurement is not None and len(y) >= AMPLE_ROWS * machines[-1].d
+    usual_epochs = AMPLE_EPOCHS if ample else min(max(EPOCHS_PER_ROW * len(y), FEWEST_EPOCHS), MOST_EPOCHS)
+    t = checkpoints(options.epochs or usual_epochs, options.checkpoints)
+    # A network's limit is costly, and is solved for only where a criterion needs it.
+    with_limit = family.linear_score or ample or not all(criterion.over_time for criterion in criteria)
     objectives = [Objective(machine, loss) for machine in machines]
     with threadpool_limits(1, "blas"), np.errstate(all="ignore"):
-        learner = Descent(
-            objectives, options.rate or _stable_rate(family, objectives[-1], inputs), t if with_limit else t[:-1]
-        )
+        rate = options.rate or _stable_rate(family, objectives[-1], inputs)
+        learner = Descent(objectives, rate, t if with_limit else t[:-1], AMPLE_NEWTON_STEPS if ample else NEWTON_STEPS)
         learner, curves = _train(learner, inputs, targets, start, criteria, retry=options.rate is None)
     curves = {name: values[0, 0] for name, values in curves.items()}
     for name in curves:
@@ -101,7 +106,7 @@ def search(
         raise InputError("training diverged at every size; lower the rate, or leave it to be chosen")
     d = np.array(learner.sizes)
     candidates = Candidates(len(y), d, learner.t, loss, curves)
-    surfaces, choices = [_surface(criterion, candidates, family) for criterion in criteria], []
+    surfaces, choices = [_surface(criterion, candidates, family, ample) for criterion in criteria], []
     for criterion, surface in zip(criteria, surfaces, strict=True):
         size, epoch = divmod(int(criterion.best_of(surface, len(y), d, learner.t)), len(learner.t))
         theta = curves[criterion.outcome + "theta"][size, epoch, : d[size]]
@@ -118,8 +123,12 @@ def search(
     return Search(describe(xr.Dataset(variables, {"d": d, "t": learner.t})), choices, learner.rate)
 
 
-def _surface(criterion: Criterion, candidates: Candidates, family: Family) -> Floats:
+def _surface(criterion: Criterion, candidates: Candidates, family: Family, ample: bool) -> Floats:
     """A criterion over time chooses the same whether or not another has asked for a network's limit."""
+    if ample and criterion.measurement:
+        # It measures the θ that it is given, which need not be a minimiser as it must for C.
+        status = np.where(candidates["status"] == Status.NO_LIMIT, Status.OK, candidates["status"])
+        return criterion.surface(replace(candidates, curves={**candidates.curves, "status": status}))
     surface = criterion.surface(candidates)
     return (
         np.where(np.isinf(candidates.t), np.inf, surface)
@@ -189,7 +198,7 @@ def _train(
             # Criteria with curves of their own need no C, whose Hessians cost more than the descent.
             curves = learner.fit(x, y, start, theta_only=True)
             error = curves["empirical_error"] = learner.error(x, y, curves["theta"])
-            curves["status"] = np.where(rose_above(error, error[..., 0]), Status.DIVERGED, Status.OK).astype(np.int8)
+            curves["status"][rose_above(error, error[..., 0])] = Status.DIVERGED
         else:
             curves = learner.fit(x, y, start)
         if not retry or (curves["status"] != Status.DIVERGED).all():

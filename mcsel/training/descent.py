@@ -4,36 +4,45 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcsel.arrays import Floats, nonfinite_to_inf
+from mcsel.arrays import Floats, Integers, nonfinite_to_inf
 from mcsel.blocks import Points
 from mcsel.training.closed_form import train_quadratic
-from mcsel.training.complexity import complexity, diagnose, response, spectrum
+from mcsel.training.complexity import complexity, diagnose, response, rose_above, spectrum
 from mcsel.training.curves import Curves
 from mcsel.training.objective import Objective
 from mcsel.training.status import Status
 
 # Entries of the Hessians that are held at once.
 HESSIAN_ENTRIES = 2**18
+# Of the search for t = inf.
+NEWTON_STEPS = 200
 
 
-def train(objective: Objective, sample: Points, start: Floats, rate: float, t: Floats) -> Curves:
+def train(
+    objective: Objective, sample: Points, start: Floats, rate: float, t: Floats, newton_steps: int = NEWTON_STEPS
+) -> Curves:
     """Full-batch descent from each `start` (replicate, start, d) to the ascending epochs `t`, which may end in inf."""
     if objective.is_quadratic:
         return train_quadratic(objective, sample, start, rate, t)
-    runs = [_iterate(objective, sample, own, rate, t) for own in start.swapaxes(0, 1)]
+    runs = []
+    for own in start.swapaxes(0, 1):
+        theta, status = path(objective, sample, own, rate, t, newton_steps)
+        curves = _measure(objective, sample, theta, rate, t, objective.error(sample, own))
+        runs.append(curves._replace(status=np.maximum(curves.status, status)))
     return Curves(*(np.stack(values, axis=1) for values in zip(*runs, strict=True)))
 
 
-def _iterate(objective: Objective, sample: Points, start: Floats, rate: float, t: Floats) -> Curves:
+def path(
+    objective: Objective, sample: Points, start: Floats, rate: float, t: Floats, newton_steps: int
+) -> tuple[Floats, Integers]:
+    """θ over (replicate, t, d) from one start each, and a status that says only where no limit was found."""
     theta = objective.descend(sample, start, rate, t[np.isfinite(t)].astype(int))
-    start_error = objective.error(sample, start)
-    curves = _measure(objective, sample, theta, rate, t[: theta.shape[1]], start_error)
+    status = np.zeros((len(start), len(t)), np.int8)
     if np.isfinite(t[-1]):
-        return curves
-    limit, found = objective.minimise(sample, _last_sound(start, curves))
-    end = _measure(objective, sample, limit[:, None], rate, t[-1:], start_error)
-    end.status[~found] = np.maximum(end.status[~found], Status.NO_LIMIT)
-    return _join([curves, end])
+        return theta, status
+    limit, found = objective.minimise(sample, _last_sound(objective, sample, start, theta), newton_steps)
+    status[~found, -1] = Status.NO_LIMIT
+    return np.concatenate([theta, limit[:, None]], axis=1), status
 
 
 def checkpoint_groups(theta: Floats) -> Iterator[slice]:
@@ -43,10 +52,13 @@ def checkpoint_groups(theta: Floats) -> Iterator[slice]:
     return (slice(first, first + together) for first in range(0, checkpoints, together))
 
 
-def _last_sound(start: Floats, curves: Curves) -> Floats:
+@np.errstate(all="ignore")
+def _last_sound(objective: Objective, sample: Points, start: Floats, theta: Floats) -> Floats:
     """Each replicate's θ at its last checkpoint before any divergence."""
-    sound = np.cumprod(curves.status != Status.DIVERGED, axis=1).sum(1)
-    return np.concatenate([start[:, None], curves.theta], axis=1)[np.arange(len(start)), sound]
+    visited = np.concatenate([start[:, None], theta], axis=1)
+    error = objective.error(sample, visited)
+    sound = np.isfinite(error) & ~rose_above(error, error[:, 0])
+    return visited[np.arange(len(start)), np.cumprod(sound[:, 1:], axis=1).sum(1)]
 
 
 @np.errstate(all="ignore")
@@ -54,7 +66,7 @@ def _measure(
     objective: Objective, sample: Points, theta: Floats, rate: float, t: Floats, start_error: Floats
 ) -> Curves:
     # At t = 0, C is zero whatever the curvature.
-    unmoved = int(len(t) > 0 and t[0] == 0)
+    unmoved = int(t[0] == 0)
     error = np.tile(start_error[:, None], unmoved)
     status = np.where(np.isfinite(error), Status.OK, Status.DIVERGED).astype(np.int8)
     parts = [Curves(theta[:, :unmoved], error, np.zeros_like(error), status)]
@@ -68,8 +80,4 @@ def _measure(
         parts.append(
             Curves(at, nonfinite_to_inf(error), penalty, diagnose(curvature, rate, epochs, error, start_error))
         )
-    return _join(parts)
-
-
-def _join(parts: list[Curves]) -> Curves:
     return Curves(*(np.concatenate(values, axis=1) for values in zip(*parts, strict=True)))

@@ -13,7 +13,7 @@ import numpy as np
 
 from mcsel.arrays import Floats, Integers
 from mcsel.blocks import Points
-from mcsel.training.descent import train
+from mcsel.training.descent import NEWTON_STEPS, path, train
 from mcsel.training.intervals import Intervals, labels_at
 from mcsel.training.leave_one_out import leave_one_out
 from mcsel.training.objective import Objective
@@ -35,7 +35,10 @@ class Learner(ABC):
 
     @abstractmethod
     def fit(self, x: Floats, y: Floats, start: Floats, *, theta_only: bool = False) -> Measured:
-        """`theta`, `empirical_error`, `status` and, where it has a meaning, `complexity`."""
+        """`theta`, `empirical_error`, `status` and, where it has a meaning, `complexity`.
+
+        With `theta_only`, only `theta` is sure to be there, and `status` may miss what needs a Hessian to see.
+        """
 
     @abstractmethod
     def error(self, x: Floats, y: Floats, theta: Floats) -> Floats:
@@ -47,6 +50,7 @@ class Descent(Learner):
     objectives: Sequence[Objective]
     rate: float
     t: Floats
+    newton_steps: int = NEWTON_STEPS
 
     @property
     def sizes(self) -> list[int]:
@@ -68,16 +72,17 @@ class Descent(Learner):
         for members, size, objective, sample in self.each(x, y, condense=True):
             d = objective.machine.d
             starts = start[members, :, size, :d]
-            if theta_only and not objective.is_quadratic and np.isfinite(self.t[-1]):
+            if theta_only and not objective.is_quadratic:
                 for own in range(start.shape[1]):
-                    theta[members, own, size, :, :d] = objective.descend(sample, starts[:, own], self.rate, self.t)
+                    found = path(objective, sample, starts[:, own], self.rate, self.t, self.newton_steps)
+                    theta[members, own, size, :, :d], status[members, own, size] = found
                 continue
-            curves = train(objective, sample, starts, self.rate, self.t)
+            curves = train(objective, sample, starts, self.rate, self.t, self.newton_steps)
             wholes: list[np.ndarray] = [theta[..., :d], error, complexity, status]
             for whole, part in zip(wholes, curves, strict=True):
                 whole[members, :, size] = part
         if theta_only:
-            return {"theta": theta}
+            return {"theta": theta, "status": status}
         return {"theta": theta, "empirical_error": error, "complexity": complexity, "status": status}
 
     def _measure(

@@ -88,7 +88,7 @@ class Objective:
         parts = machine.forward, machine.backward, loss.pull
         return engine.descend(*parts, *self._over(points), setting, _dense(start), rate, epochs.astype(np.int64))
 
-    def minimise(self, points: Points, start: Floats, iterations: int = 200) -> tuple[Floats, Booleans]:
+    def minimise(self, points: Points, start: Floats, iterations: int) -> tuple[Floats, Booleans]:
         """Where Newton's method ends from each start (replicate, d), and whether that is a minimiser."""
         from mcsel.kernels.newton import minimise
 
