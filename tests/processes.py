@@ -31,6 +31,12 @@ def family(process):
     return []
 
 
+def is_alive(member):
+    with suppress(psutil.NoSuchProcess):
+        return member.is_running() and member.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def with_argument(process, text):
     found = []
     for member in family(process):

@@ -17,6 +17,8 @@ MACHINES = [
     *(mcsel.Network(3, 2, output) for output in OUTPUTS),
     mcsel.Network(1, 3),
     mcsel.Network(7, 1),
+    mcsel.Network(11, 1, "linear"),
+    mcsel.Network(2, 7, "linear"),
     mcsel.Polynomial(5),
     mcsel.Polynomial(3, "logistic"),
     mcsel.Linear(3),
@@ -67,7 +69,7 @@ def sample(rng, machine, loss, n):
 @pytest.mark.parametrize("loss", LOSSES, ids=lambda loss: loss["kind"])
 @pytest.mark.parametrize("machine", MACHINES, ids=repr)
 def test_curves_match_finite_differences(machine, loss, rng):
-    (x, y), (px, py) = sample(rng, machine, loss, 301), sample(rng, machine, loss, 45)
+    (x, y), (px, py) = sample(rng, machine, loss, 401), sample(rng, machine, loss, 45)
     theta, weight, rate, epochs = 0.5 * rng.standard_normal(machine.d), rng.dirichlet(np.ones(45)), 0.05, 6
     curves = mcsel.trace(machine, loss, x, y, theta, rate=rate, epochs=[0, epochs], population=(px, py, weight))
 
@@ -82,7 +84,7 @@ def test_curves_match_finite_differences(machine, loss, rng):
     end = curves.sel(t=epochs)
     np.testing.assert_allclose(end.theta, theta, atol=1e-7)
     np.testing.assert_allclose(
-        end.complexity, np.trace(response @ gradients(theta).T @ gradients(theta)) / 301**2, 1e-5
+        end.complexity, np.trace(response @ gradients(theta).T @ gradients(theta)) / 401**2, 1e-5
     )
     np.testing.assert_allclose(end.empirical_error, losses(machine, loss, end.theta.values, x, y).mean(), 1e-12)
     np.testing.assert_allclose(end.true_error, weight @ losses(machine, loss, end.theta.values, px, py), 1e-12)

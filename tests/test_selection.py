@@ -115,6 +115,26 @@ def test_select_refuses_before_work(table, capsys):
     assert "is not a model" in command(capsys, "predict", table, table)
 
 
+def test_a_short_table_is_not_read_against_the_decimal_comma_of_the_models_own(table, tmp_path, capsys):
+    pd.read_csv(table).round(2).to_csv(table, sep=";", decimal=",", index=False)
+    command(capsys, "select", table, "--target", "y", "--features", "a,b", "--model", tmp_path / "m.json")
+    (tmp_path / "new.csv").write_text("a;b\n1.500;2\n")
+    assert "decimal point or thousands" in command(capsys, "predict", tmp_path / "m.json", tmp_path / "new.csv")
+
+
+def test_ample_rows_are_fitted_down_to_the_noise(tmp_path, capsys, rng):
+    x = rng.normal(size=(5000, 2))
+    signal = x[:, 0] * x[:, 1] + np.sin(3 * x[:, 0])
+    y = signal + 0.3 * rng.normal(size=5000)
+    usual, descended = (mcsel.CriterionRegressor(epochs=own, random_state=0).fit(x, y) for own in (None, 3000))
+    assert usual.t_ == np.inf > descended.t_
+    assert np.mean((usual.predict(x) - signal) ** 2) < 0.1 * 0.3**2 < np.mean((descended.predict(x) - signal) ** 2)
+    pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y}).to_csv(tmp_path / "ample.csv", index=False)
+    chosen = json.loads(command(capsys, "select", tmp_path / "ample.csv", "--target", "y", "--json"))
+    assert chosen["t"] is None
+    assert chosen["estimated_error"] == pytest.approx(0.3**2, 0.1)
+
+
 def test_separable_classes_are_not_answered_with_a_constant(rng):
     x = rng.normal(size=(60, 2))
     assert mcsel.CriterionClassifier("linear", criterion="bic").fit(x, x[:, 0] > 0).score(x, x[:, 0] > 0) == 1

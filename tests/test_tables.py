@@ -113,4 +113,5 @@ def test_a_dash_is_a_category_among_words_and_missing_among_numbers(tmp_path):
 
 def test_one_column_is_enough_to_predict_from(tmp_path):
     (tmp_path / "new.csv").write_text("rain fall\n1,5\n20\n")
-    assert encode_like("new.csv", read_cells(tmp_path / "new.csv"), {"Rain fall": None})[0].tolist() == [[1.5], [20]]
+    x, _ = encode_like("new.csv", read_cells(tmp_path / "new.csv"), {"Rain fall": None}, decimal_comma=False)
+    assert x.tolist() == [[1.5], [20]]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.polynomial.legendre import legvander
 from scipy.optimize import least_squares
+from scipy.stats import norm
 
 import mcsel
 from mcsel import Status
@@ -23,6 +24,22 @@ def limit(machine, loss, x, y, start=None, **options):
 def test_response_is_the_sum_of_its_geometric_series(curvature, t):
     exact = Fraction(0.05) * sum((1 - Fraction(0.05) * Fraction(curvature)) ** k for k in range(t))
     assert response(np.array([[curvature]]), 0.05, np.array([float(t)])).item() == pytest.approx(exact, 1e-11, 1e-14)
+
+
+@given(st.floats(-1e-8, 1), st.integers(0, 10**10))
+def test_response_keeps_its_digits_over_many_epochs(step, t):
+    exact = -np.expm1(t * np.log1p(-step * 0.999)) / (step * 0.999) if abs(step) > 1e-200 else t
+    assert response(np.array([[step * 0.999]]), 1.0, np.array([float(t)])).item() == pytest.approx(exact, 1e-13)
+
+
+def test_true_error_is_the_weighted_mean_where_points_share_an_x(rng):
+    machine, x = mcsel.Network(2, 2), rng.uniform(-1, 1, (30, 2))
+    px = x.repeat(rng.integers(1, 5, 30), axis=0)
+    py, weight = rng.normal(size=len(px)), rng.dirichlet(np.ones(len(px))) * (px[:, 0] < 0.5)
+    population, loss = (px, py, weight / weight.sum()), {"kind": "kl", "variance": 0.3}
+    end = mcsel.trace(machine, loss, x, x[:, 0], rng.normal(size=9), rate=0.1, epochs=[5], population=population)
+    expected = -norm.logpdf(py, machine(end.theta[0], px), 0.3**0.5) @ population[2]
+    np.testing.assert_allclose(end.true_error, expected, 1e-13)
 
 
 def test_least_squares_limit_matches_the_sandwich_covariance(rng):

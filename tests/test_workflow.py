@@ -11,7 +11,7 @@ from contextlib import suppress
 import psutil
 import pytest
 from conftest import ROOT, assert_identical, mcsel_command, run_here, write_study
-from processes import SLOW, family, records, running, wait_for
+from processes import SLOW, family, is_alive, records, running, wait_for
 
 import mcsel
 from mcsel.storage.folder import Folder
@@ -96,7 +96,9 @@ def test_a_run_listens_on_loopback_alone_and_keeps_its_folder_to_itself(tmp_path
                 listening |= {own.laddr for own in member.net_connections() if own.status == psutil.CONN_LISTEN}
         assert "another run is using" in mcsel_command("run", f"{name}.yaml", cwd=tmp_path, check=False).stderr
         assert ": running" in mcsel_command("status", cwd=tmp_path, check=False).stdout
+        started = family(run)
         assert run.wait() == 0, run.log.read_text()
+    wait_for(lambda: not any(map(is_alive, started)), 10)
     assert len(listening) >= 3
     assert all(ipaddress.ip_address(address.ip).is_loopback for address in listening)
     assert not list(tmp_path.rglob("x"))

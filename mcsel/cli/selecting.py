@@ -48,11 +48,12 @@ def select(
     criteria = [chosen, *(validated(AnyCriterion, name, "") for name in OTHERS if name != chosen.kind)]
     design = build_design(str(file), read_cells(file), target, _listed(features))
     if predict:
-        encode_like(str(predict), read_cells(predict), design.encoding)
+        encode_like(str(predict), read_cells(predict), design.encoding, design.decimal_comma)
 
     y, classes = _targets(file, design, task)
     found = search(design.x, y, classes, options, criteria, seed)
-    fitted = found.choices[0].model.model_copy(update={"target": str(design.target.name), "encoding": design.encoding})
+    table = {"target": str(design.target.name), "encoding": design.encoding, "decimal_comma": design.decimal_comma}
+    fitted = found.choices[0].model.model_copy(update=table)
     choices = {own.kind: choice for own, choice in zip(criteria, found.choices, strict=True)}
     if figure:
         _draw(found, choices, figure)

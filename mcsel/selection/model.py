@@ -42,6 +42,7 @@ class Model(Settings):
     classes: tuple[str, str] | None  # of a classifier, which gives the second's probability
     target: str = "y"
     encoding: dict[str, list[str] | None] | None = None  # of the table that it was fitted to
+    decimal_comma: bool = False  # in that table
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -79,7 +80,7 @@ class Model(Settings):
         if self.encoding is None:
             raise InputError("this model was fitted to arrays, and knows no column names")
         cells = read_cells(Path(path))
-        x, complete = encode_like(str(path), cells, self.encoding)
+        x, complete = encode_like(str(path), cells, self.encoding, self.decimal_comma)
         values = pd.Series(self.predict(x) if len(x) else [], cells.index[complete], float)
         columns = {f"predicted_{self.target}": values}
         if self.classes:

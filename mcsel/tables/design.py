@@ -3,13 +3,14 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from mcsel.arrays import Booleans, Floats
 from mcsel.errors import InputError, suggest
-from mcsel.tables.numbers import holds_numbers, parse_numbers, without_missing
+from mcsel.tables.numbers import holds_numbers, parse_numbers, shows_decimal_comma, without_missing
 
 ROW_LABELS = {"", "id", "index", "name", "names", "row", "rowname", "rownames", "row.names", "row_names", "unnamed: 0"}
 MOST_CATEGORIES = 50
@@ -27,6 +28,7 @@ class Design:
     rows_left_out: int = 0
     columns_left_out: dict[str, str] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)  # of a text target's values, as first written
+    decimal_comma: bool = False
 
     @property
     def inputs(self) -> list[str]:
@@ -74,7 +76,8 @@ def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequen
         if names.count(name) > 1:
             raise InputError(f"{source}: column '{name}' is named twice among the target and the features")
 
-    values = _values(source, cells, [outcome, *columns], [holds_numbers(column) for column in (outcome, *columns)])
+    used, decimal_comma = [outcome, *columns], shows_decimal_comma(cells)
+    values = _values(source, used, [holds_numbers(column) for column in used], decimal_comma)
     complete = values.dropna()
     if len(complete) < FEWEST_ROWS:
         worst = values.isna().sum()
@@ -101,13 +104,17 @@ def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequen
         raise InputError(f"{source}: has no column to learn '{outcome.name}' from")
     spellings = {} if complete.iloc[:, 0].dtype == float else {fold(cell): cell for cell in outcome.unique()[::-1]}
     x, incomplete = _encode(complete, encoding), len(cells) - len(complete)
-    return Design(x, complete.iloc[:, 0], encoding, incomplete, left_out, spellings)
+    return Design(x, complete.iloc[:, 0], encoding, incomplete, left_out, spellings, decimal_comma)
 
 
-def encode_like(source: str, cells: pd.DataFrame, encoding: Encoding) -> tuple[Floats, Booleans]:
-    """Another table's complete rows in a known encoding, and which rows those are."""
+def encode_like(source: str, cells: pd.DataFrame, encoding: Encoding, decimal_comma: bool) -> tuple[Floats, Booleans]:
+    """Another table's complete rows in a known encoding, and which rows those are.
+
+    `decimal_comma` is the first table's. This one may be too short to show whether its 1.500 is thousands.
+    """
     columns = [find_column(source, cells, name).rename(name) for name in encoding]
-    values = _values(source, cells, columns, [levels is None for levels in encoding.values()])
+    numeric = [levels is None for levels in encoding.values()]
+    values = _values(source, columns, numeric, decimal_comma or shows_decimal_comma(cells))
     for name, levels in encoding.items():
         new = values[name].dropna()
         if levels and len(new := new[~new.isin(levels)]):
@@ -134,8 +141,8 @@ def _why_unusable(column: pd.Series) -> str | None:
     return None
 
 
-def _values(source: str, cells: pd.DataFrame, columns: list[pd.Series], numeric: list[bool]) -> pd.DataFrame:
-    numbers = parse_numbers(source, cells, (column for column, chosen in zip(columns, numeric, strict=True) if chosen))
+def _values(source: str, columns: list[pd.Series], numeric: list[bool], commas_elsewhere: bool) -> pd.DataFrame:
+    numbers = parse_numbers(source, compress(columns, numeric), commas_elsewhere)
     values = {
         column.name: numbers[str(column.name)] if chosen else without_missing(column).map(fold)
         for column, chosen in zip(columns, numeric, strict=True)

@@ -36,18 +36,20 @@ def holds_numbers(column: pd.Series) -> bool:
     return 5 * sum(bool(QUANTITY.match(cell)) for cell in values) >= len(values) > 0
 
 
-def parse_numbers(source: str, table: pd.DataFrame, columns: Iterable[pd.Series]) -> dict[str, pd.Series]:
-    """Some of a table's columns as numbers, without their missing cells. One decimal mark must serve them all."""
+def shows_decimal_comma(table: pd.DataFrame) -> bool:
+    return any(_ONLY_DECIMAL_COMMA.fullmatch(cell) for cell in table.head(1000).to_numpy().flat)
+
+
+def parse_numbers(source: str, columns: Iterable[pd.Series], commas_elsewhere: bool) -> dict[str, pd.Series]:
+    """Columns as numbers, without their missing cells. One decimal mark must serve them all."""
     present = {str(column.name): without_missing(column, MISSING | DASHES) for column in columns}
     mark = "."
     if any("," in "".join(cells) for cells in present.values()):
         mark = _decimal_mark(source, present)
-    elif doubtful := next(filter(None, map(_dotted_thousands, present.values())), None):
-        commas = any(_ONLY_DECIMAL_COMMA.fullmatch(cell) for cell in table.head(1000).to_numpy().flat)
-        if commas or any(map(_runs_into_thousands, present.values())):
-            raise InputError(
-                f"{source}, {doubtful} may hold a decimal point or thousands; write thousands with no mark"
-            )
+    elif (doubtful := next(filter(None, map(_dotted_thousands, present.values())), None)) and (
+        commas_elsewhere or any(map(_runs_into_thousands, present.values()))
+    ):
+        raise InputError(f"{source}, {doubtful} may hold a decimal point or thousands; write thousands with no mark")
     return {name: _parse(source, cells, mark) for name, cells in present.items()}
 
 

@@ -18,7 +18,7 @@ from mcsel.training.objective import Objective
 
 # Numbers in the encoded samples that are trained together: few enough to stay in cache, enough to amortise NumPy.
 BATCH_VALUES = 2**20
-MOST_TOGETHER = 256
+MOST_TOGETHER = 1024
 # Signed weights cancel. This floor on the sample's Gram matrix keeps the loss to three digits of sixteen.
 LEAST_EIGENVALUE = 1e-3
 
