@@ -5,6 +5,7 @@ import os
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # Before JAX and BLAS count the cores.
 
 import tracemalloc
+from functools import partial
 from typing import Any
 
 import jax
@@ -17,6 +18,7 @@ from benchmarks.measuring import SEED, header, row, seconds
 from mcsel.elementary import tanh
 from mcsel.kernels.lanes import WIDTH, load, spread, store
 from mcsel.losses import Square
+from mcsel.training.complexity import spectrum
 from mcsel.training.objective import Objective
 
 rng = np.random.default_rng(SEED)
@@ -95,7 +97,13 @@ def limits() -> None:
     row("multiply-adds a second, billions", peak / 1e9)
     row("ns for a tanh; NumPy's", f"{1e9 * each_tanh:.2f}; {1e9 * seconds(lambda: np.tanh(x), 100) / 256:.1f}")
     row("descent, as a share of the limit", f"{(9 * each_tanh + 2 * machine.d / peak) / epoch:.0%}")
-    row("Φ and Ω, as a share of the limit", f"{machine.d * (machine.d + 1) / peak / moments:.0%}")
+    # Pairs of units times pairs of inputs, and then the output weights' columns.
+    row("Φ and Ω, as a share of the limit", f"{2 * (36 * 45 + 9 * machine.d) / peak / moments:.0%}")
+    matrices = objective.moments(sample, theta + 0.1 * rng.standard_normal((64, machine.d))).hessian
+    for d in (9, machine.d):
+        own = np.ascontiguousarray(matrices[:, :d, :d])
+        ours, theirs = (1e6 * seconds(partial(solve, own), 3) / 64 for solve in (spectrum, np.linalg.eigh))
+        row(f"µs for the eigenvectors of a {d} × {d} Hessian; LAPACK's", f"{ours:.3g}; {theirs:.3g}")
 
 
 if __name__ == "__main__":
@@ -106,6 +114,8 @@ if __name__ == "__main__":
             (Network(about(2), about(2)), 30, 3000),
             (Network(about(3), about(4)), about(1000), 8000),
             (Network(about(8), about(8)), about(2000), 4000, 1000, 4),
+            (Network(about(8), 1), about(1000), 8000),
+            (Network(about(8), about(6)), about(300), 3000),
             (Network(30, 64), about(500), 1, 300, 2),
             (Network(about(2), about(3)), 10**6, 1, 10, 2),
         ],

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from mcsel.training.interface import trace as trace
     from mcsel.training.status import Status as Status
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that the command line and the Snakefile start without numba or xarray.
 _MODULES = ("bounds", "elementary", "export", "figures", "vc")

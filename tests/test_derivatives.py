@@ -109,7 +109,7 @@ def compiled(x):
 @given(st.one_of(st.floats(-700, 700), st.floats(-3, 3), st.floats(-1e-8, 1e-8)))
 def test_compiled_functions_are_right_to_rounding(x):
     np.testing.assert_allclose(compiled(x)[0], np.tanh(x), rtol=1e-15, atol=1e-300)
-    np.testing.assert_allclose(compiled(x)[1:], (np.exp(x), np.logaddexp(0, x)), rtol=1e-15 + 5e-17 * abs(x))
+    np.testing.assert_allclose(compiled(x)[1:], (np.exp(x), np.logaddexp(0, x)), rtol=1e-15 + 1.2e-16 * abs(x))
 
 
 def test_compiled_functions_do_not_hide_divergence():

@@ -23,7 +23,8 @@ class _CriterionEstimator(BaseEstimator):
         machine: "network", "linear" or "polynomial" (of one input).
         sizes: a network's numbers of hidden units, by default 3, 6 and 12; or the other machines' d.
         criterion: a name such as "o_loo", "o", "bic" or "cv", a mapping as in a study file, or a `Criterion`.
-        epochs: the last finite checkpoint; by default 6 for each row, from 400 to 3,000.
+        epochs: the last finite checkpoint; by default 6 for each row, from 400 to 3,000. A regression network
+            with 100 rows for each parameter gets 1,000 instead, and then Newton's method as t = inf.
         checkpoints: about how many log-spaced epochs are candidates.
         rate: the step size on the scaled data; by default a stable one.
         random_state: seeds the start, and the order of rows in any split.

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 # The layout of a results folder. Every later release must open every released format.
 FORMAT = 1
-# Raise this with any change to what a replicate's numbers are, so that old and new are never mixed.
+# Raise this with any change to what a replicate's numbers are, beyond rounding, so that old and new are never mixed.
 METHOD = 1
 
 
