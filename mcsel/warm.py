@@ -6,6 +6,7 @@ Importing takes longer than most steps. A step that finds no such process works 
 import atexit
 import gc
 import json
+import logging
 import os
 import select
 import shutil
@@ -17,6 +18,7 @@ import tempfile
 import threading
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 
 from mcsel.environment import COMPUTING, STOP_SIGNALS, WARM_VARIABLE, heeded_signals
 
@@ -36,7 +38,7 @@ LATER = (
     "mcsel.export",
     "plotly.offline",
 )
-SUCCEEDED = b"0"
+READY = b"\n"
 
 
 def start() -> None:
@@ -65,31 +67,40 @@ def hand_over(arguments: list[str]) -> int | None:
             line.connect(os.environ[WARM_VARIABLE])
         except OSError:
             return None
-        # Hanging up tells the step to stop. It may have jobs to cancel, so it is still waited for.
         with suppress(ConnectionError):
-            line.sendall(json.dumps(arguments).encode() + b"\n")
-            for number in heeded_signals():
-                signal.signal(number, lambda *_: line.shutdown(socket.SHUT_WR))
-            if line.recv(1) == SUCCEEDED:
-                return 0
-    return 1
+            if line.recv(1) == READY:
+                line.sendall(json.dumps(arguments).encode() + b"\n")
+                # Hanging up tells the step to stop. It may have jobs to cancel, so it is still waited for.
+                for number in heeded_signals():
+                    signal.signal(number, lambda *_: line.shutdown(socket.SHUT_WR))
+                if status := line.recv(1):
+                    return status[0]
+    sys.exit("Error: the step died. If no cause is shown above, it was killed, as happens when memory runs out.")
 
 
 def _forked_for_caller(listener: socket.socket) -> socket.socket:
     """Returns in a new process for each caller. This one ends when the workflow does, which closes its input."""
+    # With no writable home, matplotlib warns, and makes a temporary folder that it removes at exit. All steps share it.
+    tempfile.tempdir = place = str(Path(listener.getsockname()).parent)
+    logging.getLogger("matplotlib").addHandler(logging.NullHandler())
     for module in FIRST:
         import_module(module)
     later = list(LATER)
-    while sys.stdin not in (ready := select.select([sys.stdin, listener], [], [], 0 if later else None)[0]):
+    while True:
+        ready, _, _ = select.select([sys.stdin, listener], [], [], 0 if later else None)
+        if sys.stdin in ready:
+            shutil.rmtree(place, ignore_errors=True)
+            os._exit(0)
         if not ready:
             import_module(later.pop(0))
             continue
         line = listener.accept()[0]
         if not os.fork():
+            tempfile.tempdir = None
+            atexit.unregister(shutil.rmtree)
             return line
         line.close()
         os.waitpid(-1, os.WNOHANG)  # Reaps an earlier step.
-    os._exit(0)
 
 
 def _stop_on_hang_up(line: int) -> None:
@@ -98,30 +109,38 @@ def _stop_on_hang_up(line: int) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
+def _answer(line: int) -> None:
+    from mcsel.cli import main
+
+    os.write(line, READY)
+    with open(line, "rb", closefd=False) as requests:
+        request = requests.readline()
+    if request:
+        threading.Thread(target=_stop_on_hang_up, args=(line,), daemon=True).start()
+        status = 0
+        try:
+            main(json.loads(request))
+        except SystemExit as ending:
+            if isinstance(ending.code, str):
+                print(ending.code, file=sys.stderr, flush=True)
+            status = 1 if isinstance(ending.code, str) else ending.code or 0
+        for number in STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)  # The caller is about to hang up.
+        os.write(line, bytes([status]))
+
+
 def _serve(descriptor: int) -> None:
     os.environ.pop(WARM_VARIABLE, None)
     for number in heeded_signals():
         signal.signal(number, signal.SIG_DFL)
     gc.disable()  # Imports make many objects and no garbage.
     with socket.socket(fileno=descriptor) as listener:
-        # As a bare descriptor, the line stays open until the step has ended, and has printed any error.
+        # As a bare descriptor, the line stays open until this process has ended, and has printed any traceback.
         line = _forked_for_caller(listener).detach()
     gc.freeze()
     gc.enable()
-    with open(line, "rb", closefd=False) as request:
-        arguments = json.loads(request.readline() or sys.exit(1))
-    threading.Thread(target=_stop_on_hang_up, args=(line,), daemon=True).start()
-    from mcsel.cli import main
-
-    try:
-        main(arguments)
-    except SystemExit as ending:
-        if ending.code:
-            raise
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)  # The caller is about to hang up.
-    with suppress(OSError):
-        os.write(line, SUCCEEDED)
+    with suppress(ConnectionError):  # The caller has gone.
+        _answer(line)
 
 
 if __name__ == "__main__":

@@ -120,6 +120,9 @@ def test_a_short_table_is_not_read_against_the_decimal_comma_of_the_models_own(t
     command(capsys, "select", table, "--target", "y", "--features", "a,b", "--model", tmp_path / "m.json")
     (tmp_path / "new.csv").write_text("a;b\n1.500;2\n")
     assert "decimal point or thousands" in command(capsys, "predict", tmp_path / "m.json", tmp_path / "new.csv")
+    pd.read_csv(table, sep=";", decimal=",").assign(unused="1,2").to_csv(table, index=False)
+    command(capsys, "select", table, "--target", "y", "--features", "a,b", "--model", tmp_path / "m.json")
+    assert "predicted_y" in command(capsys, "predict", tmp_path / "m.json", tmp_path / "new.csv")
 
 
 def test_ample_rows_are_fitted_down_to_the_noise(tmp_path, capsys, rng):

@@ -2,6 +2,7 @@
 
 import ipaddress
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from contextlib import suppress
 import psutil
 import pytest
 from conftest import ROOT, assert_identical, mcsel_command, run_here, write_study
-from processes import SLOW, family, is_alive, records, running, wait_for
+from processes import SLOW, family, is_alive, records, running, wait_for, with_argument
 
 import mcsel
 from mcsel.storage.folder import Folder
@@ -83,6 +84,22 @@ def test_another_snakefile_can_use_it_as_a_module(clone, tmp_path):
     )
     snakemake(tmp_path, "--cores", "2", "results/mine/verdicts.json")
     assert json.loads((tmp_path / "results/mine/verdicts.json").read_bytes())[0]["claim"] == "theorem_1"
+
+
+def test_a_killed_step_says_so(tmp_path):
+    write_study(tmp_path / "study.yaml", **SLOW)
+    with running(tmp_path, "study.yaml") as run:
+        wait_for(lambda: records(Folder(tmp_path / "results/study")))
+        with_argument(run, "mcsel.warm")[-1].kill()
+        assert run.wait() != 0
+    assert "it was killed" in run.log.read_text()
+
+
+def test_a_run_without_a_place_for_settings_is_quiet_and_tidy(tmp_path, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("t")
+    settings = {"MPLCONFIGDIR": str(write_study(tmp_path / "study.yaml") / "x"), "TMPDIR": str(scratch)}
+    assert "atplotlib" not in mcsel_command("run", cwd=tmp_path, env=os.environ | settings).stderr
+    wait_for(lambda: {path.name for path in scratch.iterdir()} <= {"dask-scratch-space"}, 10)
 
 
 def test_a_run_listens_on_loopback_alone_and_keeps_its_folder_to_itself(tmp_path):

@@ -157,5 +157,5 @@ def _described(result: dict[str, Any]) -> str:
         lines.append(
             f"Estimated {result['error']}: {result['estimated_error']:.4g} (the least of many, so a little low)"
         )
-    lines += ["", "Other criteria would choose"]
+    lines += ["", "Other criteria would choose, from the same training run"]
     return "\n".join(lines + [f"  {name:8} {choice(fields)}" for name, fields in result["other_criteria"].items()])

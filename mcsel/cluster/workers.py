@@ -1,13 +1,14 @@
 """A pool of Dask workers, checked before use and fed a bounded number of tasks at a time."""
 
 import logging
+import signal
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from itertools import islice
-from multiprocessing import forkserver
+from multiprocessing import forkserver, resource_tracker
 from typing import Any
 
 import dask
@@ -105,9 +106,16 @@ def _start_method() -> str:
     """On Linux, workers are forked from one process, which imports for them all while the scheduler starts."""
     if sys.platform == "linux":
         forkserver.set_forkserver_preload(["distributed", "mcsel.simulation.tasks", "mcsel.simulation.laboratory"])
-        with suppress(OSError):  # The temporary folder's path may be too long for a socket.
+        resource_tracker.ensure_running()
+        # They inherit the mask, so Ctrl-C reaches only this process, which then closes them.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
             forkserver.ensure_running()
             return "forkserver"
+        except OSError:  # The temporary folder's path may be too long for a socket.
+            pass
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
     return "spawn"
 
 

@@ -72,18 +72,18 @@ def _multiply_reflections(a: Floats, axes: Floats) -> None:
 
 @helper
 def _aim(diagonal: Floats, beside: Floats, last: Floats, shift: Floats) -> int:
-    """Move each lane's `last` row up past its converged eigenvalues, and choose its shift. Returns the lowest."""
-    lowest = 0
+    """Move each lane's `last` row up past its converged eigenvalues, and choose its shift. Returns the greatest."""
+    furthest = 0
     for lane in range(WIDTH):
         row = int(last[lane])
         while row and abs(beside[row - 1, lane]) <= NEGLIGIBLE + EPSILON * abs(diagonal[row, lane]):
             row -= 1
-        last[lane], lowest = row, max(lowest, row)
+        last[lane], furthest = row, max(furthest, row)
         if row:
             coupling, gap = beside[row - 1, lane], (diagonal[row - 1, lane] - diagonal[row, lane]) / 2
             root = np.copysign(np.sqrt(gap * gap + coupling * coupling), gap)
             shift[lane] = diagonal[row, lane] - coupling * coupling / (gap + root)
-    return lowest
+    return furthest
 
 
 @helper
@@ -144,18 +144,18 @@ def spectra(matrices: Floats) -> tuple[Floats, Floats]:
     values, vectors = np.empty((count, d)), np.empty((count, d, d))
     a, axes, turns = np.empty((d, d, WIDTH)), np.zeros((d + 1, (d + 1) | 1, WIDTH)), np.empty((d, 2 * WIDTH))
     diagonal, beside, pushed = np.zeros((d + 1, WIDTH)), np.zeros((d, WIDTH)), np.empty((d, WIDTH))
-    last, shift, scale = np.empty(WIDTH), np.zeros(WIDTH), np.empty(WIDTH)
+    last, ranks, shift, scale = np.empty(WIDTH), np.empty(WIDTH), np.zeros(WIDTH), np.empty(WIDTH)
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):
             scale[lane], last[lane] = _put(matrices[min(first + lane, count - 1)], a, lane), d - 1
         _tridiagonalise(a, diagonal, beside, pushed)
         _multiply_reflections(a, axes)
         for _ in range(MOST_STEPS * d):
-            lowest = _aim(diagonal, beside, last, shift)
-            if not lowest:
+            furthest = _aim(diagonal, beside, last, shift)
+            if not furthest:
                 break
-            _step(diagonal, beside, last, shift, lowest + 1, turns)
-            _rotate(axes, turns, lowest)
+            _step(diagonal, beside, last, shift, furthest + 1, turns)
+            _rotate(axes, turns, furthest)
         else:
             raise np.linalg.LinAlgError("Eigenvalues did not converge")
         for i in range(d):
@@ -163,9 +163,9 @@ def spectra(matrices: Floats) -> tuple[Floats, Floats]:
             for k in range(d):
                 own, other = load(diagonal, (i, 0)), load(diagonal, (k, 0))
                 rank += where_above(other, own, 0.0, 1.0) if k < i else where_above(own, other, 1.0, 0.0)
-            store(last, 0, rank)
+            store(ranks, 0, rank)
             for lane in range(min(WIDTH, count - first)):
-                place = int(last[lane])
+                place = int(ranks[lane])
                 values[first + lane, place] = diagonal[i, lane] * scale[lane]
                 for k in range(d):
                     vectors[first + lane, place, k] = axes[i, k, lane]

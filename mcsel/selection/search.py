@@ -30,7 +30,7 @@ MOST_VALUES = 10**8
 # epochs grow with the rows.
 USUAL_HIDDEN = (3, 6, 12)
 EPOCHS_PER_ROW, FEWEST_EPOCHS, MOST_EPOCHS = 6, 400, 3000
-# With this many rows for each parameter, a network can hardly overfit, and descent would take far too long to fit it.
+# With this many rows for each parameter, a network overfits little, and descent would take far too long to fit it.
 # A few of Newton's steps then follow a shorter descent, and where they end is a candidate. Not so for a
 # classifier, whose weights would run off wherever the classes are nearly separable.
 AMPLE_ROWS, AMPLE_EPOCHS, AMPLE_NEWTON_STEPS = 100, 1000, 60
@@ -124,11 +124,11 @@ def search(
 
 
 def _surface(criterion: Criterion, candidates: Candidates, family: Family, ample: bool) -> Floats:
-    """A criterion over time chooses the same whether or not another has asked for a network's limit."""
     if ample and criterion.measurement:
         # It measures the θ that it is given, which need not be a minimiser as it must for C.
         status = np.where(candidates["status"] == Status.NO_LIMIT, Status.OK, candidates["status"])
         return criterion.surface(replace(candidates, curves={**candidates.curves, "status": status}))
+    # Otherwise a criterion over time chooses the same whether or not another has asked for a network's limit.
     surface = criterion.surface(candidates)
     return (
         np.where(np.isinf(candidates.t), np.inf, surface)

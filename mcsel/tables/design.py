@@ -28,7 +28,7 @@ class Design:
     rows_left_out: int = 0
     columns_left_out: dict[str, str] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)  # of a text target's values, as first written
-    decimal_comma: bool = False
+    decimal_comma: bool = False  # in the columns that are used
 
     @property
     def inputs(self) -> list[str]:
@@ -76,8 +76,9 @@ def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequen
         if names.count(name) > 1:
             raise InputError(f"{source}: column '{name}' is named twice among the target and the features")
 
-    used, decimal_comma = [outcome, *columns], shows_decimal_comma(cells)
-    values = _values(source, used, [holds_numbers(column) for column in used], decimal_comma)
+    used = [outcome, *columns]
+    numeric = [holds_numbers(column) for column in used]
+    values = _values(source, used, numeric, shows_decimal_comma(cells))
     complete = values.dropna()
     if len(complete) < FEWEST_ROWS:
         worst = values.isna().sum()
@@ -104,6 +105,7 @@ def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequen
         raise InputError(f"{source}: has no column to learn '{outcome.name}' from")
     spellings = {} if complete.iloc[:, 0].dtype == float else {fold(cell): cell for cell in outcome.unique()[::-1]}
     x, incomplete = _encode(complete, encoding), len(cells) - len(complete)
+    decimal_comma = any(map(shows_decimal_comma, compress(used, numeric)))
     return Design(x, complete.iloc[:, 0], encoding, incomplete, left_out, spellings, decimal_comma)
 
 

@@ -36,7 +36,7 @@ def holds_numbers(column: pd.Series) -> bool:
     return 5 * sum(bool(QUANTITY.match(cell)) for cell in values) >= len(values) > 0
 
 
-def shows_decimal_comma(table: pd.DataFrame) -> bool:
+def shows_decimal_comma(table: pd.DataFrame | pd.Series) -> bool:
     return any(_ONLY_DECIMAL_COMMA.fullmatch(cell) for cell in table.head(1000).to_numpy().flat)
 
 

@@ -19,7 +19,7 @@ class Moments(NamedTuple):
     error: Floats
     gradient: Floats
     hessian: Floats
-    outer: Floats
+    outer: Floats  # empty unless asked for
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,8 @@ class Objective:
 
         floor, bend = self.parabola
         error, spread = residual_moments(points.x, points.y, points.weight, _cube(theta), axes, bend)
-        return nonfinite_to_inf(floor + error).reshape(theta.shape[:-1]), spread.reshape(
-            *theta.shape[:-1], axes.shape[1]
-        )
+        leading = theta.shape[:-1]
+        return nonfinite_to_inf(floor + error).reshape(leading), spread.reshape(*leading, axes.shape[1])
 
     def zero_one_error(self, points: Points, theta: Floats) -> Floats:
         boundary = self.loss.class_boundary(OUTPUTS[self.machine.output])
