@@ -1,6 +1,7 @@
 """The summary step: summary.zarr for people, and batches.zarr for the verdicts' resampling."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Any
 
@@ -32,6 +33,8 @@ def summarise(folder: Folder, cluster: Cluster, cores: int) -> None:
     study, store = opened(site)
     store.ledger.require_finished()
     with ExitStack() as stack:
+        # Beside the tallies, since its kernels release the GIL.
+        quadrature = stack.enter_context(ThreadPoolExecutor(1)).submit(quadrature_errors, site)
         mapper: Mapper = in_process
         if isinstance(cluster, Running) or study.replicates * len(study.n) * cells(study) > WORTH_WORKERS:
             from mcsel.cluster.workers import workers
@@ -40,7 +43,7 @@ def summarise(folder: Folder, cluster: Cluster, cores: int) -> None:
         totals = aggregate(site, mapper)
     assembler = _Assembler(study, store.plan, [totals[n] for n in study.n])
     save(assembler.batches(), folder.batches, store.plan)
-    save(assembler.summary(list(quadrature_errors(site).values())), folder.summary, store.plan)
+    save(assembler.summary(list(quadrature.result().values())), folder.summary, store.plan)
 
 
 def estimate(name: str, dims: Sequence[str], mean: Any, error: Any, long_name: str, description: str) -> dict[str, Any]:

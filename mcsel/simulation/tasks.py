@@ -94,8 +94,10 @@ def _grouped(blocks: list[Block], cost: dict[int, float]) -> Iterator[list[Block
             # Writing a block takes about 10 ms, however little it took to compute.
             together = max(1, int(1 / (0.01 + seconds * len(own[0].replicates))))
             remaining = iter(own)
+            # Ordered by where they end, and then longest first, so that the workers finish together.
             tasks += [
-                ((first / len(own), -n), list(islice(remaining, together))) for first in range(0, len(own), together)
+                ((min(1, (first + together) / len(own)), -n), list(islice(remaining, together)))
+                for first in range(0, len(own), together)
             ]
     return (task for _, task in sorted(tasks, key=lambda pair: pair[0]))
 
