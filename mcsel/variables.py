@@ -53,8 +53,10 @@ PREFIXES = {
 def attributes(name: str) -> dict[str, Any]:
     note = PREFIXES.get(name[:5], "")
     long_name, description = (COORDINATES | CURVES)[name.partition("_")[2] if note else name]
-    flags = {"flag_values": [int(s) for s in Status], "flag_meanings": " ".join(s.name.lower() for s in Status)}
-    return {"long_name": long_name, "description": description + note, **(flags if name == "status" else {})}
+    about = {"long_name": long_name, "description": description + note}
+    if name != "status":
+        return about
+    return about | {"flag_values": [int(s) for s in Status], "flag_meanings": " ".join(s.name.lower() for s in Status)}
 
 
 def describe(dataset: "xr.Dataset") -> "xr.Dataset":

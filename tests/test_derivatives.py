@@ -91,6 +91,15 @@ def test_curves_match_finite_differences(machine, loss, rng):
     assert curves.complexity[0] == 0
 
 
+def test_complexity_of_a_machine_too_large_for_the_lanes(rng):
+    x, y = rng.normal(size=(400, 100)), 1.0 * (rng.random(400) < 0.5)
+    end = mcsel.trace(mcsel.Linear(100, "logistic"), "kl", x, y, np.zeros(100), rate=0.1, epochs=[9]).isel(t=0)
+    chance = expit(x @ end.theta.values)
+    step, outer = np.eye(100) - 0.1 * x.T * (chance * (1 - chance)) @ x / 400, x.T * (chance - y) ** 2 @ x / 400
+    response = 0.1 * sum(np.linalg.matrix_power(step, k) for k in range(9))
+    np.testing.assert_allclose(end.complexity, np.trace(response @ outer) / 400, 1e-12)
+
+
 def test_leverage_correction_of_a_network_matches_its_formula(rng):
     machine, loss, rate, epochs = mcsel.Network(2, 2), LOSSES[0], 0.2, 40
     x, y = sample(rng, machine, loss, 50)

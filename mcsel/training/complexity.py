@@ -24,6 +24,21 @@ def spectrum(hessian: Floats) -> tuple[Floats, Floats]:
     return curvature, axes
 
 
+def spreads(outer: Floats, axes: Floats) -> Floats:
+    """ν_i = v_iᵀ Ω v_i, for the columns v_i of `axes`."""
+    if outer.shape[-1] <= LARGEST_IN_LANES:
+        return np.vecdot(axes.mT @ outer, axes.mT)
+    from scipy.linalg.blas import dtrmm
+
+    # Ω is symmetric, so its lower triangle counts twice and its diagonal once, at half the multiplications.
+    spread = np.empty(outer.shape[:-1])
+    for own in np.ndindex(outer.shape[:-2]):
+        halved = outer[own].copy()
+        np.fill_diagonal(halved, halved.diagonal() / 2)
+        spread[own] = 2 * np.einsum("ik,ik->i", dtrmm(1.0, halved.T, axes[own].T, side=1), axes[own].T)
+    return spread
+
+
 def is_flat(curvature: Floats) -> Booleans:
     """Which eigenvalues are numerically zero."""
     size = np.abs(curvature)

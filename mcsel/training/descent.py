@@ -7,7 +7,7 @@ import numpy as np
 from mcsel.arrays import Floats, Integers, nonfinite_to_inf
 from mcsel.blocks import Points
 from mcsel.training.closed_form import train_quadratic
-from mcsel.training.complexity import complexity, diagnose, response, rose_above, spectrum
+from mcsel.training.complexity import complexity, diagnose, response, rose_above, spectrum, spreads
 from mcsel.training.curves import Curves
 from mcsel.training.objective import Objective
 from mcsel.training.status import Status
@@ -75,8 +75,7 @@ def _measure(
         at, epochs = theta[:, own], t[own]
         error, _, hessian, outer = objective.moments(sample, at, outer=True)
         curvature, axes = spectrum(hessian)
-        spread = np.vecdot(axes.mT @ outer, axes.mT)
-        penalty = complexity(spread, response(curvature, rate, epochs), sample.n)
+        penalty = complexity(spreads(outer, axes), response(curvature, rate, epochs), sample.n)
         parts.append(
             Curves(at, nonfinite_to_inf(error), penalty, diagnose(curvature, rate, epochs, error, start_error))
         )
