@@ -18,6 +18,11 @@ ROUNDING = 64 * EPSILON
 FLAT = 64 * EPSILON
 
 
+def dense(values: Floats) -> Floats:
+    """As kernels take an array. It is copied only if it has to be."""
+    return np.require(values, float, ["C", "W"])
+
+
 def first_minimum(values: Floats) -> Integers:
     """Position of the least value on the last axis; of those equal within rounding, the first."""
     least = values.min(-1, keepdims=True)

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mcsel.arrays import Floats
+from mcsel.arrays import Floats, dense
 from mcsel.blocks import MOST_PER_BLOCK, Points, aligned, columns_as_rows, to_blocks
 from mcsel.errors import InputError, suggest
 from mcsel.outputs import OUTPUTS, OutputName
@@ -84,7 +84,7 @@ class Machine(ABC):
         """The scores (block, example) of one replicate's encoded x."""
         from mcsel.kernels.engine import scores
 
-        return scores(self.kernels.forward, blocks, self.scratch_rows, np.require(theta, float, ["C", "W"]))
+        return scores(self.kernels.forward, blocks, self.scratch_rows, dense(theta))
 
     def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
         """f(x, θ) for x of shape (n, m)."""

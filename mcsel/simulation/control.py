@@ -4,7 +4,7 @@ import numpy as np
 
 from mcsel.arrays import Floats, nonfinite_to_inf
 from mcsel.blocks import Points
-from mcsel.training.complexity import response, spectrum
+from mcsel.training.complexity import response, spectrum, spreads
 from mcsel.training.objective import Objective
 
 
@@ -23,7 +23,7 @@ class Control:
         curvature, self.axes = spectrum(self.hessian)
         self.response = response(curvature[None], rate, t)
         self.remaining = 1 - curvature * self.response
-        self.variance = (((outer - np.outer(self.gradient, self.gradient)) @ self.axes) * self.axes).sum(0)
+        self.variance = spreads(outer - np.outer(self.gradient, self.gradient), self.axes)
 
     @np.errstate(all="ignore")
     def __call__(self, sample: Points, start: Floats) -> Floats:

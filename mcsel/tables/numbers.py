@@ -37,7 +37,7 @@ def holds_numbers(column: pd.Series) -> bool:
 
 
 def shows_decimal_comma(table: pd.DataFrame | pd.Series) -> bool:
-    return any(_ONLY_DECIMAL_COMMA.fullmatch(cell) for cell in table.head(1000).to_numpy().flat)
+    return any(_ONLY_DECIMAL_COMMA.fullmatch(cell) for cell in table.head(1000).to_numpy().flat if "," in cell)
 
 
 def parse_numbers(source: str, columns: Iterable[pd.Series], commas_elsewhere: bool) -> dict[str, pd.Series]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcsel.arrays import EPSILON, Floats, Integers
+from mcsel.arrays import EPSILON, Floats, Integers, dense
 from mcsel.blocks import Points
 from mcsel.kernels.quadratic import paths
 from mcsel.training.complexity import complexity, diagnose, response, spectrum
@@ -24,7 +24,7 @@ def train_quadratic(objective: Objective, sample: Points, start: Floats, rate: f
     curvature = np.maximum(curvature, 0)[:, None]
     axes = np.ascontiguousarray(axes.mT)
     weights = response(curvature, rate, t)
-    theta = paths(np.require(start, float, ["C", "W"]), initial.gradient, axes, weights)
+    theta = paths(dense(start), initial.gradient, axes, weights)
     error, spread = objective.errors_and_spreads(sample, theta, axes)
     status = diagnose(curvature[:, None], rate, t, error, initial.error)
     curves = Curves(theta, error, complexity(spread, weights[:, None], sample.n), status)

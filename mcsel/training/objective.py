@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcsel.arrays import Booleans, Floats, Integers, nonfinite_to_inf
+from mcsel.arrays import Booleans, Floats, Integers, dense, nonfinite_to_inf
 from mcsel.blocks import Points
 from mcsel.kernels import engine
 from mcsel.kernels.losses import LossKernels, loss_kernels
@@ -85,7 +85,7 @@ class Objective:
             return own_loop((output.terms, self.loss.terms, setting), points, start, rate, epochs.astype(np.int64))
         machine, (loss, setting) = self.machine.kernels, self._reading
         parts = machine.forward, machine.backward, loss.pull
-        return engine.descend(*parts, *self._over(points), setting, _dense(start), rate, epochs.astype(np.int64))
+        return engine.descend(*parts, *self._over(points), setting, dense(start), rate, epochs.astype(np.int64))
 
     def minimise(self, points: Points, start: Floats, iterations: int) -> tuple[Floats, Booleans]:
         """Where Newton's method ends from each start (replicate, d), and whether that is a minimiser."""
@@ -93,7 +93,7 @@ class Objective:
 
         machine, (loss, setting) = self.machine.kernels, self._reading
         parts = machine.forward, machine.backward, machine.gram, loss.terms
-        return minimise(*parts, *self._over(points), setting, _dense(start), iterations)
+        return minimise(*parts, *self._over(points), setting, dense(start), iterations)
 
     def left_out_error(self, points: Points, theta: Floats, axes: Floats, response: Floats) -> Floats:
         from mcsel.kernels.leverage import left_out_errors
@@ -101,7 +101,7 @@ class Objective:
         machine, (loss, setting) = self.machine.kernels, self._reading
         of_f = _kernels(OUTPUTS["linear"], self.loss)
         parts = machine.forward, machine.jacobian, loss.terms, of_f.terms
-        arrays = map(_dense, (theta, axes, response))
+        arrays = map(dense, (theta, axes, response))
         return nonfinite_to_inf(left_out_errors(*parts, *self._over(points), setting, *arrays, points.n))
 
 
@@ -109,9 +109,5 @@ def _kernels(output: Output, loss: Loss) -> LossKernels:
     return loss_kernels(output.terms, loss.terms, on_lanes=loss.smooth and loss.terms.__module__ == Loss.__module__)
 
 
-def _dense(values: Floats) -> Floats:
-    return np.require(values, float, ["C", "W"])
-
-
 def _cube(theta: Floats) -> Floats:
-    return _dense(theta).reshape(len(theta), -1, theta.shape[-1])
+    return dense(theta).reshape(len(theta), -1, theta.shape[-1])
