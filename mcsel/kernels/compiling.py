@@ -1,17 +1,12 @@
-"""How kernels are compiled and cached, and the types through which they call each other."""
+"""How kernels are compiled, and the types through which they call each other."""
 
-import hashlib
-import inspect
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba import types
 
-from mcsel import arrays
+from mcsel.kernels.caching import enable_cache, unique_name
 
 Function = Callable[..., Any]
 
@@ -36,25 +31,16 @@ helper = numba.njit(_nrt=False, **_INLINED)
 array_helper = numba.njit(_nrt=True, **_INLINED)
 
 
-@cache
-def _sources() -> bytes:
-    files = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(arrays))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
-
-
 def kernel(signature: Any, inlines: Sequence[Function] = (), **options: bool) -> Callable[[Function], Function]:
     """Compile a function, or load it from the disk cache. `inlines` are its callees from outside this folder."""
 
     def compile_function(function: Function) -> Function:
         # A user's function can call or read anything, so no cache entry could be trusted to be current.
         if cacheable := all(inlined.__module__.startswith("mcsel.") for inlined in inlines):
-            # numba checks only the function's own file; an entry named after all the sources cannot go stale.
-            digest = hashlib.sha256(_sources() + " ".join(map(inspect.getsource, inlines)).encode())
-            function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
+            function.__qualname__ = unique_name(function, inlines, options)
         dispatcher = numba.njit(**OPTIONS | options)(function)
         if cacheable:
-            with suppress(RuntimeError):  # With no writable cache folder, every process compiles.
-                dispatcher.enable_caching()
+            enable_cache(dispatcher)
         dispatcher.compile(signature)
         dispatcher.disable_compile()
         return dispatcher
