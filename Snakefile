@@ -13,6 +13,7 @@ rule all:
     default_target: True
     input:
         everything,
+        figures_for_snakemakes_report,
     message:
         "all studies are finished"
 
@@ -22,8 +23,8 @@ include: "workflow/rules/analysis.smk"
 
 
 onstart:
-    RUN.begin()
+    RUN.stop_steps_on_signals()
 
 
 onsuccess:
-    RUN.end()
+    RUN.print_verdicts()

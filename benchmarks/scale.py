@@ -31,8 +31,8 @@ for replicates, n in ((2000, 1024), (20_000, 1024), (200_000, 1024), (2000, 16_3
         Path(scratch, "study.yaml").write_text(STUDY.format(seed=SEED, replicates=replicates, n=n))
         used, folder = usage([*MCSEL, "run", "--cores", 2], cwd=scratch), Path(scratch, "results/study")
         steps = [
-            float(re.findall(r"took (\S+) s", (folder / f"logs/{step}.log").read_text("utf-8"))[-1])
-            for step in ("simulate", "summarise")
+            float(re.findall(r"took (\S+) s", (folder / f"logs/{step}.log").read_text("utf-8"))[0])
+            for step in ("simulate", "aggregate")
         ]
         files = [file for part in ("trace.zarr", "blocks") for file in (folder / part).rglob("*") if file.is_file()]
         row(

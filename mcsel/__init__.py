@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from mcsel.problems.base import Population as Population
     from mcsel.problems.base import Problem as Problem
     from mcsel.problems.generated import SignalProblem as SignalProblem
+    from mcsel.problems.noise import AdditiveNoise as AdditiveNoise
+    from mcsel.problems.noise import Noise as Noise
     from mcsel.results import open_evidence as open_evidence
     from mcsel.results import open_summary as open_summary
     from mcsel.results import open_trace as open_trace
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
     from mcsel.training.interface import trace as trace
     from mcsel.training.status import Status as Status
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that the command line and the Snakefile start without numba or xarray.
 _MODULES = ("bounds", "elementary", "export", "figures", "vc")
@@ -48,6 +50,7 @@ _NAMES = {
     "machines": ("Linear", "Network", "Polynomial"),
     "problems.base": ("Population", "Problem"),
     "problems.generated": ("SignalProblem",),
+    "problems.noise": ("AdditiveNoise", "Noise"),
     "results": ("open_evidence", "open_summary", "open_trace", "read_verdicts"),
     "selection.estimators": ("CriterionClassifier", "CriterionRegressor"),
     "selection.model": ("load_model",),

@@ -1,23 +1,35 @@
-"""What the Snakefile calls. It is imported on every run, so it stays clear of the numerical stack."""
+"""What the Snakefile calls. It is imported on every run, so it stays clear of the numerical stack.
+
+Checks and locks are made as the Snakefile is read. Hooks would not do: they never run in a module.
+"""
 
 import os
 import re
+import shutil
 import signal
-import threading
+import sys
+import uuid
+import weakref
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from filelock import FileLock, Timeout
 from pydantic import AfterValidator, BeforeValidator
 
 from mcsel.cluster.settings import AnyCluster, Local
-from mcsel.environment import CLUSTER_VARIABLE, DRIVER_VARIABLE, QUIET_VARIABLE, heeded_signals
+from mcsel.environment import heeded_signals, tolerate_any_character
 from mcsel.errors import InputError
+from mcsel.report.text import describe_study
+from mcsel.request import Request
 from mcsel.settings import Settings, Several
-from mcsel.simulation.admission import admit
+from mcsel.simulation.admission import Admitted, admit
+from mcsel.simulation.costs import block_size, task_bytes
+from mcsel.storage import locks
 from mcsel.storage.folder import Folder
+from mcsel.storage.products import Products, index_of
+from mcsel.storage.written import write_atomically
 from mcsel.study_file import load_yaml
 from mcsel.validation import validated
 
@@ -39,6 +51,8 @@ class Config(Settings):
     """The folder that gets a subfolder for each study."""
     cluster: Annotated[AnyCluster, BeforeValidator(_from_file)] = Local()
     """`local`, a batch scheduler such as `slurm`, a scheduler's address, a section, or a file that holds one."""
+    fresh: bool = False
+    """Discard the studies' stored results and compute them again. Give it for one run, as `--config fresh=true`."""
 
 
 def named_studies(config: Config) -> dict[str, Path]:
@@ -49,61 +63,111 @@ def named_studies(config: Config) -> dict[str, Path]:
 
 
 class Run:
-    """Checks every study before any work, and withdraws the markers of steps that are out of date."""
+    """The studies of one call of Snakemake."""
+
+    _handed_over: ClassVar["Run | None"] = None
 
     def __init__(self, config: dict[str, Any]) -> None:
         self.config: Config = validated(Config, config, "configuration")
         self.results, self.files = self.config.results, named_studies(self.config)
         if re.search(r"[{}]|<\w+>", str(self.results)):
             raise InputError(f"results: Snakemake cannot write to {self.results}, as it has brackets")
-        self.names, self.pattern = list(self.files), self.results / "{study}"
-        self._locks: list[FileLock] = []
-        current = {name: admit(path, self.folder(name))[1] for name, path in self.files.items()}
-        for name in self.names:
-            folder = self.folder(name)
-            if folder.is_running():
-                raise InputError(_busy(folder))
-            if not current[name]:
-                folder.planned.unlink(missing_ok=True)
-            if folder.changed_since_simulated():
-                folder.simulated.unlink()
+        self.names = list(self.files)
+        self._finished: list[str] = []
+
+    @classmethod
+    def for_snakefile(cls, config: dict[str, Any], *, is_main_process: bool) -> "Run":
+        """A job that Snakemake starts elsewhere reads the Snakefile again, and must leave the folders alone."""
+        run = cls._handed_over or cls(config)
+        if is_main_process and not cls._handed_over:
+            run.prepare()
+        return run
+
+    @contextmanager
+    def handed_over(self) -> Iterator[None]:
+        """To a Snakemake in this process, whose working directory is the results folder."""
+        Run._handed_over, self.results = self, Path()
+        try:
+            yield
+        finally:
+            Run._handed_over, self.results = None, self.config.results
 
     def folder(self, name: str) -> Folder:
         return Folder(self.results / name)
 
-    def begin(self) -> None:
-        """Claim the folders until this process ends, however it ends."""
-        for name in self.names:
-            self._locks.append(FileLock(self.folder(name).run_lock))
-            try:
-                self._locks[-1].acquire(timeout=1)
-            except Timeout:
-                raise SystemExit(f"Error: {_busy(self.folder(name))}") from None
-        os.environ[DRIVER_VARIABLE] = str(os.getpid())
-        os.environ[CLUSTER_VARIABLE] = self.config.cluster.model_dump_json()
+    def prepare(self) -> None:
+        """Check every study, claim its folder until this process ends, and mark the steps that are due."""
+        admitted = {name: admit(path, self.folder(name), fresh=self.config.fresh) for name, path in self.files.items()}
+        for name, study in admitted.items():
+            self._claim(self.folder(name))
+            self._mark_due(name, study)
+        for damaged in index_of(self.results).lost():
+            damaged.unlink(missing_ok=True)
+
+    def _claim(self, folder: Folder) -> None:
+        state = folder.state.absolute()
+        created = [place for place in (state, *state.parents) if not place.exists()]
+        lock = locks.acquire(folder.run_lock.absolute(), 1)
+        if lock is None:
+            raise InputError(
+                f"another run is using {folder.path}. Wait for it or stop it; `mcsel status` shows how far it is."
+                + locks.advice(folder.run_lock)
+            )
+        weakref.finalize(self, _let_go, lock, Folder(state.parent), created)
+
+    def _mark_due(self, name: str, admitted: Admitted) -> None:
+        """By renewing a step's input. Snakemake would overlook a missing output, if asked only for a later one."""
+        folder = self.folder(name)
+        Request(admitted=admitted, cluster=self.config.cluster).leave_in(folder)
+        due = {
+            folder.simulation_due: not admitted.is_planned or folder.changed_since_simulated(),
+            folder.aggregation_due: not Products(folder).are_intact(),
+        }
+        for mark, is_due in due.items():
+            if is_due or not mark.exists():
+                write_atomically(mark, uuid.uuid4().hex)  # Snakemake compares a small file's contents, too.
+        self._finished += [] if any(due.values()) else [name]
+
+    @property
+    def index(self) -> Path:
+        return index_of(self.results).place_for(self.results / "index.html")
+
+    @property
+    def has_own_workers(self) -> bool:
+        """If so, a step only directs them. Otherwise it computes, and belongs wherever Snakemake sends its jobs."""
+        return not isinstance(self.config.cluster, Local)
+
+    def megabytes(self, name: str, threads: int) -> int:
+        """For a step that Snakemake submits as a job: each worker's task, and half a gigabyte for each process."""
+        study = Request.left_in(self.folder(name)).admitted.study
+        return (threads * task_bytes(study, block_size(study)) + (threads + 1) * 2**29) // 10**6
+
+    def finished_figures(self) -> Iterator[tuple[str, Path]]:
+        for name in self._finished:
+            yield from ((name, file) for file in Products(self.folder(name)).report.files() if file.suffix == ".png")
+
+    def stop_steps_on_signals(self) -> None:
         for number in heeded_signals():
             signal.signal(number, _stop_steps)
-        from mcsel import warm
-
-        warm.start()
-
-    def end(self) -> None:
-        self.print_verdicts()
-        # Snakemake's scheduler leaves timers behind, and the process would wait a second for them.
-        for thread in threading.enumerate():
-            if isinstance(thread, threading.Timer) and thread.function.__module__.startswith("snakemake."):
-                thread.cancel()
 
     def print_verdicts(self) -> None:
-        from mcsel.report.text import describe_study
-
+        if self is Run._handed_over:  # `mcsel run` prints them itself, even if there was nothing to do.
+            return
+        tolerate_any_character(sys.stdout)
         for folder in map(self.folder, self.names):
-            if folder.verdicts.exists() and QUIET_VARIABLE not in os.environ:
+            if Products(folder).verdicts.is_intact():
                 print(describe_study(folder), flush=True)
 
 
-def _busy(folder: Folder) -> str:
-    return f"another run is using {folder.path}. Wait for it or stop it; `mcsel status` shows how far it is."
+def _let_go(lock: Any, folder: Folder, created: list[Path]) -> None:
+    """If no step was started, as in a dry run, the folders that were made for the lock go with it."""
+    unused = created and not os.path.lexists(folder.logs / "simulate.log")
+    lock.release()
+    if unused:
+        shutil.rmtree(folder.state, ignore_errors=True)
+        for place in created:
+            with suppress(OSError):
+                place.rmdir()
 
 
 def _stop_steps(*_: Any) -> None:

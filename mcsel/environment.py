@@ -1,13 +1,8 @@
-"""The environment variables and signals by which the workflow's processes reach each other."""
+"""How mcsel's processes are set up: their variables, signals and streams."""
 
+import io
 import signal
-
-# How steps learn who started them, and where to run tasks. As rule parameters, these would trigger reruns.
-DRIVER_VARIABLE, CLUSTER_VARIABLE = "MCSEL_DRIVER", "MCSEL_CLUSTER"
-# Where steps find the process that has imported the libraries for them.
-WARM_VARIABLE = "MCSEL_WARM"
-# Set by `mcsel run`, which prints the verdicts itself, whether or not there was anything to do.
-QUIET_VARIABLE = "MCSEL_QUIET"
+from typing import TextIO
 
 # For every process that computes.
 COMPUTING = {
@@ -18,9 +13,14 @@ COMPUTING = {
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
 }
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
 
 def heeded_signals() -> list[signal.Signals]:
     """Those that ask for a stop, but not one that was set to be ignored, as by nohup."""
-    return [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    signals = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    return [number for number in signals if signal.getsignal(number) != signal.SIG_IGN]
+
+
+def tolerate_any_character(stream: TextIO) -> None:
+    """A terminal that cannot print δ gets an escape for it, as standard error already does."""
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")

@@ -37,6 +37,7 @@ class Machines(Part):
     grow: Growth | None = None
     """Lets the sizes grow with n."""
 
+    public_name = "Family"
     smooth: ClassVar[bool] = True
     linear_score: ClassVar[bool] = False
 

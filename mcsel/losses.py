@@ -14,6 +14,7 @@ from mcsel.settings import AnyKind, Part, Positive
 class Loss(Part):
     """Subclasses give `terms`; the rest have defaults that suit a smooth loss of the residual."""
 
+    public_name = "Loss"
     # A quadratic loss trains a linear machine in closed form, and two nodes integrate its noise exactly.
     quadratic: ClassVar[bool] = False
     convex: ClassVar[bool] = False

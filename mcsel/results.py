@@ -1,8 +1,10 @@
 """Reading a study's results."""
 
-import json
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from pydantic import TypeAdapter
 
 from mcsel.errors import InputError
 from mcsel.storage.folder import Folder
@@ -39,16 +41,28 @@ def open_summary(folder: Location) -> "xr.Dataset":
 def read_verdicts(folder: Location) -> list[dict[str, Any]]:
     """The entries of verdicts.json, each with its claim's `statement` and what it rests on."""
     own = Folder(folder)
-    _require(own, own.verdicts.exists() and own.evidence.exists(), "verdicts")
-    verdicts, evidence = (json.loads(file.read_bytes()) for file in (own.verdicts, own.evidence))
+    verdicts, evidence = _entries(own, own.verdicts), _entries(own, own.evidence)
+    if len(verdicts) != len(evidence):
+        raise _damaged(own.verdicts)
     return [verdict | support for verdict, support in zip(verdicts, evidence, strict=True)]
 
 
 def read_failures(folder: Location) -> list[dict[str, Any]]:
     """For each kind of failure: the most replicates that it hit in any one cell, the sizes hit, and what it means."""
     own = Folder(folder)
-    _require(own, own.failures.exists(), "verdicts")
-    return json.loads(own.failures.read_bytes())
+    return _entries(own, own.failures)
+
+
+def _entries(folder: Folder, file: Path) -> list[dict[str, Any]]:
+    _require(folder, file.exists(), "verdicts")
+    try:
+        return TypeAdapter(list[dict[str, Any]]).validate_json(file.read_bytes())
+    except ValueError:
+        raise _damaged(file) from None
+
+
+def _damaged(file: Path) -> InputError:
+    return InputError(f"{file} is damaged. Run the study again to rebuild it from the trace.")
 
 
 def open_evidence(folder: Location, claim: str, delta: float | None = None) -> "xr.Dataset":

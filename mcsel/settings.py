@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import pairwise
 from operator import or_
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -44,6 +44,8 @@ class Part(Settings):
     """A section that comes in kinds. Defining a subclass with its own `kind` is all it takes to add one."""
 
     kind: str = ""
+    # The class in `mcsel` that a user's own must extend; None where only the built-in kinds work.
+    public_name: ClassVar[str | None] = None
     # For a user's class that a study file names: how to find it again, and its code.
     _origin: dict[str, Any] = PrivateAttr(default_factory=dict)
 
@@ -83,12 +85,13 @@ class AnyKind:
         from mcsel.custom.code import find_class
         from mcsel.validation import validated
 
+        if self.base.public_name is None:
+            raise ValueError("class: this section takes only the built-in kinds, not a class of your own")
         settings = dict(section)
         reference, stored = str(settings.pop("class")), settings.pop("code", None)
         kind, reference, code = find_class(reference, folder, stored and Path(stored))
         if not issubclass(kind, self.base):
-            public = self.base.__name__.replace("Machines", "Family")
-            raise ValueError(f"class: {kind.__name__} should be a subclass of mcsel.{public}")
+            raise ValueError(f"class: {kind.__name__} should be a subclass of mcsel.{self.base.public_name}")
         if missing := sorted(kind.__abstractmethods__):
             raise ValueError(f"class: {kind.__name__} should define {', '.join(missing)}")
         part = validated(kind, settings, kind.__name__, folder=folder)

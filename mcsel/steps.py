@@ -1,35 +1,48 @@
 """One rule of the workflow, as a process of its own."""
 
 import gc
-import json
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from mcsel.cluster.settings import AnyCluster, Cluster
-from mcsel.environment import CLUSTER_VARIABLE, DRIVER_VARIABLE, heeded_signals
+from mcsel.environment import heeded_signals
 from mcsel.storage.folder import Folder
-from mcsel.validation import validated
+from mcsel.storage.products import Products
+
+if TYPE_CHECKING:
+    from mcsel.request import Request
 
 log = logging.getLogger("mcsel")
 
 
-def run_step(name: str, folder: Folder, log_file: Path, cores: int, study: Path | None) -> None:
+def run_step(name: str, path: Path, log_file: Path, cores: int) -> None:
     _log_to(log_file)
-    _stop_when_told()
+    _stop_on_signals()
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     began = time.monotonic()
     try:
-        with nullcontext() if name == "index" else folder.writing():
-            _dispatch(name, folder, cores, study)
+        if name == "index":
+            from mcsel.report.pages import write_index
+
+            write_index(path)
+        else:
+            from mcsel.request import Request
+
+            folder = Folder(path)
+            request = Request.left_in(folder)
+            if request.host == socket.gethostname():
+                _stop_with(request.process)
+            with folder.writing():
+                (_simulate if name == "simulate" else _aggregate)(folder, request, cores)
     except BaseException as error:
         log.info("%s stopped: %s", name, str(error) or "interrupted", exc_info=True)
         raise
@@ -37,41 +50,26 @@ def run_step(name: str, folder: Folder, log_file: Path, cores: int, study: Path 
     gc.freeze()  # Collecting the libraries' objects on the way out would take longer than some steps.
 
 
-def _dispatch(name: str, folder: Folder, cores: int, study: Path | None) -> None:
-    match name:
-        case "plan":
-            from mcsel.simulation.planning import make_plan
+def _simulate(folder: Folder, request: "Request", cores: int) -> None:
+    from mcsel.simulation.planning import make_plan
+    from mcsel.simulation.tasks import simulate
 
-            assert study
-            make_plan(study, folder)
-        case "simulate":
-            from mcsel.simulation.tasks import simulate
-
-            simulate(folder, _cluster(), cores)
-        case "summarise":
-            from mcsel.analysis.summary import summarise
-
-            summarise(folder, _cluster(), cores)
-        case "judge":
-            from mcsel.analysis.verdicts import judge
-
-            judge(folder)
-        case "figures":
-            from mcsel.report.drawing import draw_figures
-
-            draw_figures(folder, cores)
-        case "report":
-            from mcsel.report.pages import write_report
-
-            write_report(folder)
-        case "index":
-            from mcsel.report.pages import write_index
-
-            write_index(folder.path)
+    make_plan(request.admitted, folder)
+    simulate(folder, request.cluster, cores)
 
 
-def _cluster() -> Cluster:
-    return validated(AnyCluster, json.loads(os.environ.get(CLUSTER_VARIABLE, '"local"')), "cluster")
+def _aggregate(folder: Folder, request: "Request", cores: int) -> None:
+    from mcsel.analysis.summary import summarise
+    from mcsel.analysis.verdicts import judge
+    from mcsel.report.drawing import draw_figures
+    from mcsel.report.pages import write_report
+
+    if not Products(folder).summary.is_intact():
+        began = time.monotonic()
+        summarise(folder, request.cluster, cores)
+        log.info("the summary took %.1f s", time.monotonic() - began)
+    judge(folder)
+    write_report(folder, draw_figures(folder, cores))
 
 
 def _log_to(file: Path) -> None:
@@ -86,8 +84,8 @@ def _log_to(file: Path) -> None:
     log.setLevel(logging.INFO)
 
 
-def _stop_when_told() -> None:
-    """Stop in good order, cancelling any jobs, on a signal or when the workflow has been killed."""
+def _stop_on_signals() -> None:
+    """In good order, which cancels any jobs."""
     signals = {*heeded_signals(), signal.SIGTERM}
 
     def stop(*_: Any) -> None:
@@ -95,14 +93,18 @@ def _stop_when_told() -> None:
             signal.signal(number, lambda *_: None)
         raise KeyboardInterrupt
 
-    def watch(driver: int) -> None:
+    for number in signals:
+        signal.signal(number, stop)
+
+
+def _stop_with(workflow: int) -> None:
+    """Snakemake's steps would go on after it has been killed."""
+
+    def watch() -> None:
         with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(driver)
+            process = psutil.Process(workflow)
             while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.25)
         os.kill(os.getpid(), signal.SIGTERM)
 
-    for number in signals:
-        signal.signal(number, stop)
-    if DRIVER_VARIABLE in os.environ:
-        threading.Thread(target=watch, args=(int(os.environ[DRIVER_VARIABLE]),), daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()

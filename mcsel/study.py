@@ -200,8 +200,8 @@ class Study(Settings):
 
     @property
     def custom_parts(self) -> list[Part]:
-        parts = (self.machine, self.problem, self.loss, *self.criteria)
-        return [part for part in parts if not type(part).__module__.startswith("mcsel.")]
+        parts = (self.machine, self.loss, getattr(self.problem, "noise", None), self.problem, *self.criteria)
+        return [part for part in parts if isinstance(part, Part) and not type(part).__module__.startswith("mcsel.")]
 
     def demand(self, refine: int = 1) -> Demand:
         return Demand(int(self.d[-1]) if self.machine.kind == "polynomial" else 0, self.loss.quadratic, refine)

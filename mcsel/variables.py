@@ -50,9 +50,17 @@ PREFIXES = {
 }
 
 
+def _unprefixed(name: str) -> str:
+    return name.partition("_")[2] if name[:5] in PREFIXES else name
+
+
+def is_described(name: str) -> bool:
+    return _unprefixed(name) in COORDINATES | CURVES
+
+
 def attributes(name: str) -> dict[str, Any]:
     note = PREFIXES.get(name[:5], "")
-    long_name, description = (COORDINATES | CURVES)[name.partition("_")[2] if note else name]
+    long_name, description = (COORDINATES | CURVES)[_unprefixed(name)]
     about = {"long_name": long_name, "description": description + note}
     if name != "status":
         return about

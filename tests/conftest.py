@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -12,7 +13,11 @@ from ruamel.yaml import YAML
 
 from mcsel.analysis.summary import summarise
 from mcsel.analysis.verdicts import judge
+from mcsel.cli import main
 from mcsel.cluster.settings import Local
+from mcsel.report.drawing import draw_figures
+from mcsel.report.pages import write_report
+from mcsel.simulation.admission import admit
 from mcsel.simulation.planning import make_plan
 from mcsel.simulation.site import Site
 from mcsel.simulation.tasks import mark_finished, pending_blocks, simulate_blocks
@@ -62,9 +67,9 @@ def write_study(path, **changes):
     return path
 
 
-def simulate_here(path, folder):
+def simulate_here(path, folder, **options):
     """The plan and simulate steps without a cluster. Returns the blocks that were computed."""
-    make_plan(path, folder)
+    make_plan(admit(path, folder, **options), folder)
     blocks = pending_blocks(folder)
     simulate_blocks(Site.of(folder), blocks)
     mark_finished(folder)
@@ -89,6 +94,13 @@ def mcsel_command(*arguments, cwd=None, check=True, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def exit_code(*arguments):
+    """Of a command in this process."""
+    with pytest.raises(SystemExit) as ending:
+        main(list(map(str, arguments)))
+    return ending.value.code
 
 
 def assert_identical(trace, other):
@@ -119,3 +131,17 @@ def quadratic(tmp_path_factory):
     place = tmp_path_factory.mktemp("quadratic")
     criteria = ["o", "o_limit", "c", {"kind": "c", "mu": 0}, "aic"]
     return run_here(place, replicates=2000, n=[256, 1024, 4096], criteria=criteria)
+
+
+@pytest.fixture(scope="session")
+def _reported_once(tmp_path_factory):
+    folder = run_here(tmp_path_factory.mktemp("reported"))
+    write_report(folder, draw_figures(folder, 1))
+    return folder
+
+
+@pytest.fixture
+def reported(_reported_once, tmp_path):
+    """A small study with all its files, in `tmp_path`, for one test to spoil."""
+    shutil.copytree(_reported_once.path.parents[1], tmp_path, dirs_exist_ok=True)
+    return Folder(tmp_path / "results/study")

@@ -17,9 +17,8 @@ import mcsel
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 
-KILLS = int(os.environ.get("MCSEL_KILLS", "7"))
-# A step is a fork of the warm process, which the rule's own command, its caller, waits for.
-COMMANDS = {"caller": "mcsel step", "step": "mcsel.warm", "warm": "mcsel.warm", "worker": "multiprocessing.forkserver"}
+KILLS = int(os.environ.get("MCSEL_KILLS", "5"))
+COMMANDS = {"step": "mcsel step", "worker": "multiprocessing.forkserver"}
 VICTIMS = ["everything", "driver", "interrupt", *COMMANDS]
 GROWN = SLOW | {"replicates": 133, "n": [256, 512, 2048]}
 
@@ -38,7 +37,7 @@ def strike(run, victim):
         elif victim == "driver":
             run.kill()
         else:
-            for member in with_argument(run, COMMANDS[victim])[0 if victim == "warm" else -1 :][:1]:
+            for member in with_argument(run, COMMANDS[victim])[-1:]:
                 member.kill()
 
 
@@ -55,7 +54,7 @@ def whole_blocks(folder):
 def test_kills_at_random_moments_end_bit_identical(seed, tmp_path, undisturbed):
     rng, folder = random.Random(seed), Folder(tmp_path / "results/study")
     victims, kept = rng.sample(VICTIMS, len(VICTIMS)), {}
-    for settings, own in ((SLOW, victims[:3]), (GROWN, victims[3:])):
+    for settings, own in ((SLOW, victims[:2]), (GROWN, victims[2:])):
         write_study(tmp_path / "study.yaml", **settings)
         for victim in own:
             before = records(folder)

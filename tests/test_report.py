@@ -21,8 +21,7 @@ LABEL = '=1+1 </script><b>$\\bad$ 50%_|"'
 def folder(tmp_path_factory):
     criteria = ["o", "o_limit", "c", {"kind": "bic", "label": LABEL}]
     folder = run_here(tmp_path_factory.mktemp("report"), NAME, replicates=60, n=[32, 128, 512], criteria=criteria)
-    draw_figures(folder, 1)
-    write_report(folder)
+    write_report(folder, draw_figures(folder, 1))
     write_index(folder.path.parent)
     return folder
 

@@ -1,14 +1,24 @@
 """Growth, damage and changes of mind."""
 
+import os
 import shutil
 
 import numpy as np
 import pytest
 import xarray as xr
-from conftest import QUADRATIC, ROOT, assert_identical, blocks_of, conclude, run_here, simulate_here, write_study
+from conftest import (
+    QUADRATIC,
+    assert_identical,
+    blocks_of,
+    conclude,
+    exit_code,
+    run_here,
+    simulate_here,
+    write_study,
+)
 
 import mcsel
-from mcsel.cli import main
+from mcsel.simulation.admission import admit
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.planning import make_plan
 from mcsel.simulation.tasks import pending_blocks
@@ -22,12 +32,6 @@ def folder(tmp_path):
 
 def rerun(folder, **changes):
     return simulate_here(write_study(folder.path.parents[1] / "study.yaml", **changes), folder)
-
-
-def exit_code(*arguments):
-    with pytest.raises(SystemExit) as ending:
-        main(list(map(str, arguments)))
-    return ending.value.code
 
 
 def test_a_top_up_computes_only_what_is_new_and_equals_a_single_run(folder, tmp_path, monkeypatch):
@@ -69,7 +73,7 @@ def test_other_changes_are_refused_and_nothing_is_lost(changes, message, folder)
 
 
 @pytest.mark.parametrize(
-    ("change", "message"), [({"method": 0}, "numerical method"), ({"probe": [0.0] * 9}, "other samples")]
+    ("change", "message"), [({"method": 99}, "numerical method"), ({"probe": [0.0] * 9}, "other samples")]
 )
 def test_another_method_or_random_stream_never_mixes(change, message, folder):
     folder.write_plan(folder.read_plan().model_copy(update=change))
@@ -91,7 +95,7 @@ def test_a_changed_table_is_refused_but_a_moved_one_is_not(tmp_path, rng):
 
 
 def test_an_unfinished_top_up_never_passes_for_finished_and_can_be_withdrawn(folder, tmp_path):
-    make_plan(write_study(tmp_path / "study.yaml", replicates=5000), folder)
+    make_plan(admit(write_study(tmp_path / "study.yaml", replicates=5000), folder), folder)
     for read in (mcsel.open_trace, mcsel.open_summary, mcsel.read_verdicts):
         with pytest.raises(mcsel.InputError, match="Run the study to finish it"):
             read(folder.path)
@@ -162,15 +166,52 @@ def test_plan_estimates_costs_and_what_would_settle_a_verdict(tmp_path, capsys):
     assert all(word in output for word in ("time:", "disk:", "memory:", "o_size is inconclusive: about 50 replicates"))
 
 
-def test_a_store_of_format_1_opens_whole(tmp_path):
-    shutil.unpack_archive(ROOT / "tests/data/format_1.zip", tmp_path)
-    trace, summary = mcsel.open_trace(tmp_path / "study").load(), mcsel.open_summary(tmp_path / "study")
-    assert dict(trace.theta.sizes) == {"n": 2, "delta": 1, "replicate": 6, "d": 2, "t": 4, "parameter": 3}
-    assert trace.n.values.tolist() == [16, 32]
-    distance = ((trace.theta.fillna(0) - [0.5, 0.8, 0.6]) ** 2).sum("parameter")
-    np.testing.assert_allclose(trace.true_error, 0.25 + distance, 1e-12)
-    np.testing.assert_allclose(summary.generalization_error, trace.true_error.mean("replicate"))
-    assert mcsel.read_verdicts(tmp_path / "study")[0]["verdict"] == "inconclusive"
-    np.testing.assert_allclose(
-        mcsel.replay(tmp_path / "study", 16, 5).control, trace.control.sel(n=16, replicate=5), 1e-9
-    )
+def test_status_compares_the_results_with_the_study_file_as_it_is_now(reported, capsys):
+    def status(**changes):
+        path = write_study(reported.path.parents[1] / "study.yaml", **changes)
+        return exit_code("status", path, "--results", reported.path.parent), capsys.readouterr().out
+
+    assert status()[0] == 0
+    for changes, words in [
+        ({"replicates": 90}, "n = 32: 24 of 90 replicates"),
+        ({"n": [32, 64, 128]}, "n = 64: 0 of 24 replicates"),
+        ({"criteria": ["bic"]}, "Its file has changed"),
+        ({"seed": 5}, "seed: 1, now 5"),
+    ]:
+        code, output = status(**changes)
+        assert code == 1 and ": out of date" in output and words in output
+
+
+@pytest.mark.parametrize(
+    "name", ["verdicts.json", "evidence.json", "report.html", "tables/league.md", "trace.zarr/zarr.json"]
+)
+def test_status_notices_an_emptied_file(name, reported, capsys):
+    (reported.path / name).write_text("")
+    assert exit_code("status", reported.path) == 1
+    assert ": damaged" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("content", ["", "[{", "{}", "[]"])
+def test_damaged_verdicts_are_named(content, folder):
+    folder.verdicts.write_text(content)
+    with pytest.raises(mcsel.InputError, match=r"verdicts\.json is damaged"):
+        mcsel.read_verdicts(folder.path)
+
+
+def test_the_plan_reaches_the_disk_before_it_replaces_the_old_one(folder, monkeypatch):
+    old, synced = folder.plan.read_bytes(), []
+    monkeypatch.setattr("os.fsync", lambda file: synced.append((os.fstat(file).st_ino, folder.plan.read_bytes())))
+    folder.write_plan(folder.read_plan().model_copy(update={"name": "other"}))
+    assert synced == [(folder.plan.stat().st_ino, old)]
+
+
+def test_a_fresh_run_replaces_a_different_study_and_keeps_other_files(folder, tmp_path):
+    notes = [folder.trace / "notes.txt", folder.records / "32/notes.json", folder.summary / "notes.txt"]
+    for file in notes:
+        file.write_text("mine")
+    changes = {"seed": 2, "replicates": 10, "n": [64], "keep_theta": 3}
+    simulate_here(write_study(tmp_path / "study.yaml", **changes), folder, fresh=True)
+    alone = run_here(tmp_path, "alone", **changes)
+    assert_identical(mcsel.open_trace(folder.path), mcsel.open_trace(alone.path))
+    assert len(list(folder.trace.glob("*/c.*"))) == len(list(alone.trace.glob("*/c.*")))
+    assert [file.read_text() for file in notes] == ["mine"] * 3

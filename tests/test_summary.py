@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 import xarray as xr
-from conftest import QUADRATIC, run_here
+from conftest import QUADRATIC, blocks_of, run_here
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, chi2
 
 import mcsel
+from mcsel.analysis.aggregation import in_process
 from mcsel.analysis.intervals import share_band
 from mcsel.analysis.tally import Tally
 from mcsel.digits import with_error, with_limits
@@ -96,3 +97,18 @@ def test_numbers_show_the_digits_that_their_errors_support():
     assert with_error(7.2345e-7, 3.1e-7) == "(7 ± 3)e-7"
     assert with_error(12345.678, 0.14) == "12345.68 ± 0.14"
     assert with_limits((0.26512, 0.2451, 0.2843), percent=True) == "26.5% (24.5% to 28.4%)"
+
+
+@pytest.mark.parametrize(("block", "span_values", "spans_per_task"), [(8, 1, 1), (128, 1, 2), (32, 2**14, 3)])
+def test_a_summary_is_the_same_however_it_is_split(block, span_values, spans_per_task, tmp_path, monkeypatch):
+    study = {"replicates": 333, "n": [32], "criteria": ["o", "c", "holdout"]}
+    whole = run_here(tmp_path, "whole", **study)
+    monkeypatch.setattr("mcsel.analysis.aggregation.SPAN_VALUES", span_values)
+    monkeypatch.setattr("mcsel.analysis.aggregation.SPANS_PER_TASK", spans_per_task)
+    # Tasks finish in any order.
+    monkeypatch.setattr("mcsel.analysis.summary.in_process", lambda *job: reversed(list(in_process(*job))))
+    with blocks_of(block):
+        split = run_here(tmp_path, "split", **study)
+    for store in ("summary", "batches"):
+        one, other = (xr.open_zarr(getattr(folder, store)) for folder in (whole, split))
+        xr.testing.assert_allclose(one, other, rtol=1e-9, atol=1e-14)

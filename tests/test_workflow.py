@@ -4,6 +4,7 @@ import ipaddress
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import zipfile
@@ -12,7 +13,7 @@ from contextlib import suppress
 import psutil
 import pytest
 from conftest import ROOT, assert_identical, mcsel_command, run_here, write_study
-from processes import SLOW, family, is_alive, records, running, wait_for, with_argument
+from processes import SLOW, family, is_alive, records, running, wait_for
 
 import mcsel
 from mcsel.storage.folder import Folder
@@ -30,8 +31,7 @@ def clone(tmp_path):
     place = tmp_path / "a clone"
     for name in ("workflow", "config", "profiles", ".test"):
         shutil.copytree(ROOT / name, place / name)
-    for name in ("Snakefile", "environment.yml"):
-        shutil.copy(ROOT / name, place)
+    shutil.copy(ROOT / "Snakefile", place)
     return place
 
 
@@ -44,14 +44,7 @@ def test_snakemake_runs_a_study_once(clone, tmp_path):
     assert "theorem_1 at δ = 0.5: inconclusive" in output
     assert "Files: results/tiny/" in output
     folder = Folder(clone / "results/tiny")
-    assert {path.stem for path in folder.logs.glob("*.log")} == {
-        "plan",
-        "simulate",
-        "summarise",
-        "judge",
-        "figures",
-        "report",
-    }
+    assert {path.stem for path in folder.logs.glob("*.log")} == {"simulate", "aggregate"}
     assert (folder.figures / "errors_against_t.png").exists() and (clone / "results/index.html").exists()
     assert_identical(mcsel.open_trace(folder.path), mcsel.open_trace(run_here(tmp_path).path))
 
@@ -76,23 +69,87 @@ def test_a_mistyped_setting_stops_snakemake(clone):
     assert "Did you mean 'results'" in snakemake(clone, "--cores", "1", "--config", "result=out", check=False)
 
 
-def test_another_snakefile_can_use_it_as_a_module(clone, tmp_path):
-    write_study(tmp_path / "mine.yaml")
-    (tmp_path / "Snakefile").write_text(
-        f"module lab:\n    snakefile: {str(clone / 'Snakefile')!r}\n    config: {{'studies': ['mine.yaml']}}\n"
+def as_module(clone, place, **config):
+    (place / "Snakefile").write_text(
+        f"module lab:\n    snakefile: {str(clone / 'Snakefile')!r}\n    config: {config!r}\n"
         "use rule * from lab as mcsel_*\n"
     )
-    snakemake(tmp_path, "--cores", "2", "results/mine/verdicts.json")
-    assert json.loads((tmp_path / "results/mine/verdicts.json").read_bytes())[0]["claim"] == "theorem_1"
 
 
-def test_a_killed_step_says_so(tmp_path):
-    write_study(tmp_path / "study.yaml", **SLOW)
-    with running(tmp_path, "study.yaml") as run:
-        wait_for(lambda: records(Folder(tmp_path / "results/study")))
-        with_argument(run, "mcsel.warm")[-1].kill()
-        assert run.wait() != 0
-    assert "it was killed" in run.log.read_text()
+def test_as_a_module_it_takes_its_lock_and_follows_a_changed_study(clone, tmp_path):
+    as_module(clone, tmp_path, studies=["mine.yaml"])
+    write_study(tmp_path / "mine.yaml")
+    folder, command = Folder(tmp_path / "results/mine"), ["--cores", "2", "results/mine/verdicts.json"]
+    with subprocess.Popen([sys.executable, "-m", "snakemake", *command], cwd=tmp_path) as run:
+        wait_for((folder.logs / "simulate.log").exists)
+        assert folder.is_running()
+    assert run.returncode == 0
+    assert json.loads(folder.verdicts.read_bytes())[0]["claim"] == "theorem_1"
+    assert "Nothing to be done" in snakemake(tmp_path, *command)
+    write_study(tmp_path / "mine.yaml", replicates=30)
+    assert "mine: simulate" in snakemake(tmp_path, *command, "--dry-run")
+
+
+@pytest.mark.parametrize("module", [True, False])
+def test_the_cluster_setting_needs_no_hook(module, clone):
+    config = {"studies": ".test/tiny.yaml", "cluster": {"kind": "slurm", "options": {"no_such_option": 1}}}
+    (clone / "given.json").write_text(json.dumps(config))
+    place = clone / "outer" if module else clone
+    if module:
+        place.mkdir()
+        as_module(clone, place, **config | {"studies": "../.test/tiny.yaml"})
+    options = [] if module else ["--no-hooks", "--configfile", "given.json"]
+    assert "Error: cluster:" in snakemake(place, "results/tiny/verdicts.json", "--cores", "1", *options, check=False)
+    assert not Folder(place / "results/tiny").has_blocks()
+
+
+def test_use_conda_has_no_environment_to_make(clone):
+    output = snakemake(clone, "--configfile", ".test/config.yaml", "--cores", "1", "--use-conda", "--list-conda-envs")
+    assert ".yml" not in output and ".yaml\t" not in output
+
+
+NO_FLOCK = """
+import errno, fcntl
+def flock(*_):
+    raise OSError(errno.{}, "no locks here")
+fcntl.flock = flock
+"""
+
+
+@pytest.mark.parametrize("answer", ["ENOSYS", "ENOLCK"])
+def test_without_flock_a_second_run_is_refused_and_a_killed_one_is_forgotten(answer, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(NO_FLOCK.format(answer))
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path[1:]])}
+    write_study(tmp_path / "study.yaml")
+    with running(tmp_path, "study.yaml", env=environment) as run:
+        wait_for(lambda: (tmp_path / "results/study/.state/step.owner").exists() or run.poll() is not None)
+        started = family(run)
+        os.killpg(run.pid, signal.SIGSTOP)
+        assert "another run is using" in mcsel_command("run", cwd=tmp_path, env=environment, check=False).stderr
+    wait_for(lambda: not any(map(is_alive, started)))
+    mcsel_command("run", *["--dry-run"] * (answer == "ENOSYS"), cwd=tmp_path, env=environment, timeout=200)
+
+
+def test_lost_files_are_made_again_and_other_peoples_are_kept(reported, tmp_path):
+    mine = [reported.figures / "for_paper.pdf", reported.tables / "league.tex", reported.path.parent / "index.html"]
+    for file in mine:
+        file.write_text("mine")
+    plain_terminal = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert "theorem_1 at" in mcsel_command("run", cwd=tmp_path, env=plain_terminal).stdout
+    summarised = (reported.summary / "zarr.json").stat().st_mtime_ns
+    lost = {file: file.read_bytes() for file in (reported.figures / "league.svg", reported.verdicts, reported.report)}
+    (reported.figures / "league.svg").unlink()
+    reported.verdicts.write_text("")
+    reported.report.write_bytes(lost[reported.report][:5000])
+    mcsel_command("run", cwd=tmp_path)
+    assert {file: file.read_bytes() for file in lost} == lost
+    assert (reported.summary / "zarr.json").stat().st_mtime_ns == summarised
+    assert [file.read_text() for file in mine] == ["mine"] * 3
+    assert "tabular" in (reported.tables / "league.mcsel.tex").read_text()
+    assert "study/report.html" in (reported.path.parent / "index.mcsel.html").read_text()
+    assert "Nothing to be done" in mcsel_command("run", cwd=tmp_path).stderr
+    assert "study: simulate" in mcsel_command("run", "--fresh", "--dry-run", cwd=tmp_path).stdout
+    assert reported.has_blocks()
 
 
 def test_a_run_without_a_place_for_settings_is_quiet_and_tidy(tmp_path, tmp_path_factory):

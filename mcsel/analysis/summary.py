@@ -17,9 +17,10 @@ from mcsel.arrays import Floats
 from mcsel.cluster.settings import Cluster, Running
 from mcsel.simulation.costs import cells
 from mcsel.simulation.site import Site, opened
-from mcsel.storage.datasets import save
+from mcsel.storage.datasets import as_files
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Plan
+from mcsel.storage.products import Products
 from mcsel.study import Study
 from mcsel.training.status import Status
 
@@ -42,8 +43,9 @@ def summarise(folder: Folder, cluster: Cluster, cores: int) -> None:
             mapper = stack.enter_context(workers(cluster, cores, folder)).map
         totals = aggregate(site, mapper)
     assembler = _Assembler(study, store.plan, [totals[n] for n in study.n])
-    save(assembler.batches(), folder.batches, store.plan)
-    save(assembler.summary(list(quadrature.result().values())), folder.summary, store.plan)
+    batches = as_files(assembler.batches(), folder.batches, store.plan)
+    summary = as_files(assembler.summary(list(quadrature.result().values())), folder.summary, store.plan)
+    Products(folder).summary.write(batches | summary)
 
 
 def estimate(name: str, dims: Sequence[str], mean: Any, error: Any, long_name: str, description: str) -> dict[str, Any]:

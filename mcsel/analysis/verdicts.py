@@ -13,7 +13,8 @@ import mcsel.analysis.claims  # noqa: F401 (registers the claims)
 from mcsel.analysis.claims.base import CLAIMS, Claim, Evidence, Finding, NotApplicable
 from mcsel.simulation.site import study_of
 from mcsel.storage.datasets import load
-from mcsel.storage.folder import Folder, write_atomically
+from mcsel.storage.folder import Folder
+from mcsel.storage.products import Products
 from mcsel.training.status import Status
 
 
@@ -37,9 +38,12 @@ def judge(folder: Folder) -> None:
     evidence = gather_evidence(folder)
     judged = list(findings(evidence))
     figures: Counter[str] = Counter()
-    write_atomically(folder.failures, _json(list(_failures(evidence.summary))))
-    write_atomically(folder.evidence, _json([_support(evidence, *pair, figures) for pair in judged]))
-    write_atomically(folder.verdicts, _json([_verdict(*pair) for pair in judged]))
+    contents = {
+        folder.failures: list(_failures(evidence.summary)),
+        folder.evidence: [_support(evidence, *pair, figures) for pair in judged],
+        folder.verdicts: [_verdict(*pair) for pair in judged],
+    }
+    Products(folder).verdicts.write({path: _json(entries).encode() for path, entries in contents.items()})
 
 
 def _verdict(claim: Claim, finding: Finding) -> dict[str, Any]:

@@ -5,10 +5,12 @@ import sys
 from importlib import import_module
 
 from mcsel.cli.arguments import build_parser
+from mcsel.environment import tolerate_any_character
 from mcsel.errors import InputError
 
 
 def main(arguments: list[str] | None = None) -> None:
+    tolerate_any_character(sys.stdout)
     options = vars(build_parser().parse_args(arguments))
     module, _, function = options.pop("handler").partition(":")
     try:

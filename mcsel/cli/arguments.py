@@ -7,7 +7,7 @@ from typing import Any
 
 from mcsel import __version__
 
-STEPS = ["plan", "simulate", "summarise", "judge", "figures", "report", "index"]
+STEPS = ["simulate", "aggregate", "index"]
 Command = Callable[..., argparse.ArgumentParser]
 
 
@@ -47,7 +47,7 @@ def build_parser() -> argparse.ArgumentParser:
     step = commands.add_parser("step")
     step.set_defaults(handler="running:step")
     step.add_argument("name", choices=STEPS)
-    for path in ("--folder", "--log", "--study"):
+    for path in ("--folder", "--log"):
         step.add_argument(path, type=Path)
     step.add_argument("--cores", type=_count, default=1)
     return parser
@@ -93,6 +93,7 @@ def _study_commands(command: Command) -> None:
     _studies(run)
     _cores(run)
     run.add_argument("--cluster", default="local", help="local, slurm, pbs, …, a scheduler's address, or a YAML file")
+    run.add_argument("--fresh", action="store_true", help="discard the stored results, and compute them again")
     run.add_argument("-n", "--dry-run", action="store_true", help="show the steps without running them")
 
     status = command(

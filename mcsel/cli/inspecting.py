@@ -3,89 +3,125 @@
 from collections import Counter
 from pathlib import Path
 
+from mcsel.cli.arguments import STEPS
 from mcsel.cli.running import study_paths, usable_cores
 from mcsel.errors import InputError
 from mcsel.report.text import failure_lines, heading
 from mcsel.results import open_summary, open_trace, read_verdicts
+from mcsel.simulation.admission import admit, portable, require_same_study
+from mcsel.simulation.site import study_of
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
+from mcsel.storage.plan import Plan, revised
+from mcsel.storage.products import Products
+from mcsel.study import Study
+from mcsel.study_file import load_yaml
 
 MOST_LISTED = 10
 
 
 def status(folders: list[Path], results: Path) -> int:
     """Exits with 0 only if every study is finished and sound."""
-    studies = []
+    finished = []
     for path in folders or [results]:
         if path.suffix.lower() in (".yaml", ".yml") and not path.is_dir():
-            path = Folder.of_study(results, path).path
-        inner = sorted(state.parent for state in path.glob("*/.state")) or sorted(
-            own.parent for own in path.glob("*/plan.json")
-        )
-        studies += [Folder(own) for own in inner or [path]]
-    return 0 if all([_show_status(folder) for folder in studies]) else 1  # noqa: C419 (every study is shown)
+            finished.append(_show_status(Folder.of_study(results, path), path))
+        else:
+            inner = sorted({part.parent for name in (".state", "trace.zarr") for part in path.glob(f"*/{name}")})
+            finished += [_show_status(Folder(study), None) for study in inner or [path]]
+    return 0 if all(finished) else 1
 
 
-def _show_status(folder: Folder) -> bool:
+def _show_status(folder: Folder, study_file: Path | None) -> bool:
+    """Of the folder's own study, or of the study as its file has it now."""
     running, errors = folder.is_running(), _step_errors(folder)
-    if errors and not folder.plan.exists():
-        print("\n".join([f"{folder.path}: not planned", *errors]))
+    study: Study | None = load_yaml(Study, study_file) if study_file else None
+    if not folder.plan.exists() and (errors or running or study):
+        print("\n".join([f"{folder.path}: {'running' if running else 'not planned'}", *errors]))
         return False
     plan = folder.read_plan()
-    ledger, done, damaged = Ledger(folder, plan), Counter[int](), []
-    for block in plan.blocks():
-        recorded = min(ledger.recorded_replicates(block), len(block.replicates))
-        fault = ledger.damage(block) if recorded else "its record is missing" * plan.is_finished
-        if not fault:
-            done[block.n] += recorded
-        elif not running:
-            ledger.report_damage(block, fault)
-            damaged.append(f"  {block}: {fault}")
+    done, faults = _count_blocks(Ledger(folder, plan), running)
     simulated = plan.is_finished and done.total() == plan.replicates * len(plan.n_order)
-    finished = simulated and all(
-        file.exists() for file in (folder.verdicts, folder.report, folder.summary / "zarr.json")
-    )
-    if finished and not running and (fault := _unreadable(folder)):
-        finished, damaged = False, [f"  {fault}"]
-    state = "running" if running else "finished" if finished else "damaged" if damaged else "unfinished"
-    lines = [f"{folder.path}: {state}"]
-    lines += [f"  n = {n}: {done[n]:,} of {plan.replicates:,} replicates" for n in sorted(plan.n_order)]
-    lines += damaged[:MOST_LISTED] + [f"  and {len(damaged) - MOST_LISTED} more blocks"] * (len(damaged) > MOST_LISTED)
+    if simulated and not running:
+        faults += _unreadable(folder)
+    changes = _changes(folder, plan, study)
+    finished = simulated and not faults and not changes and folder.report.exists()
+    state = "finished" if finished else "damaged" if faults else "out of date" if changes else "unfinished"
+    replicates, sizes = (study.replicates, study.n) if study else (plan.replicates, plan.n_order)
+    lines = [f"{folder.path}: {'running' if running else state}"]
+    lines += [f"  n = {n}: {done[n]:,} of {replicates:,} replicates" for n in sorted(sizes)]
+    lines += faults[:MOST_LISTED] + [f"  and {len(faults) - MOST_LISTED} more"] * (len(faults) > MOST_LISTED)
     if finished:
         lines += [f"  {line}" for line in failure_lines(folder)]
     elif not running:
-        lines += [
-            *errors,
-            f"  Run the study again to {'write its conclusions' if simulated else 'compute what is missing'}.",
-        ]
+        task = "write its conclusions" if simulated else "compute what is missing"
+        lines += [*errors, *(changes or [f"  Run the study again to {task}."])]
     print("\n".join(lines))
     return finished and not running
 
 
-def _unreadable(folder: Folder) -> str | None:
+def _changes(folder: Folder, plan: Plan, study: Study | None) -> list[str]:
+    """Why sound results are still not what running the study would give, and what to do."""
+    if study and portable(study_of(folder, plan))[0] != portable(study)[0]:
+        try:
+            require_same_study(folder, plan, study)
+        except InputError as refusal:
+            return [f"  Its file {refusal}"]
+        return ["  Its file has changed. Run the study again to bring the results up to date."]
+    if outdated := revised(plan.variables, plan.method):
+        return [f"  This release corrects {', '.join(outdated)}. Run the study again to bring the results up to date."]
+    return []
+
+
+def _count_blocks(ledger: Ledger, running: bool) -> tuple[Counter[int], list[str]]:
+    """The sound replicates at each n, and a line for each damaged block."""
+    done, faults = Counter[int](), []
+    for block in ledger.plan.blocks():
+        recorded = min(ledger.recorded_replicates(block), len(block.replicates))
+        fault = ledger.damage(block) if recorded else "its record is missing" * ledger.plan.is_finished
+        if not fault:
+            done[block.n] += recorded
+        elif not running:
+            ledger.report_damage(block, fault)
+            faults.append(f"  {block}: {fault}")
+    return done, faults
+
+
+def _unreadable(folder: Folder) -> list[str]:
+    """What is wrong with the trace's layout, or with the files that were derived from it."""
     try:
         open_trace(folder.path)
-        open_summary(folder.path)
-    except ValueError as error:
-        return str(error)
-    return None
+    except (ValueError, FileNotFoundError) as error:
+        folder.simulated.unlink(missing_ok=True)  # The next run then lays it out again.
+        return [f"  {folder.trace} cannot be opened: {error}"]
+    products = Products(folder)
+    faults = [file for files in (products.summary, products.verdicts, products.report) for file in files.lost()]
+    try:
+        if not faults and folder.report.exists():
+            open_summary(folder.path), read_verdicts(folder.path), failure_lines(folder)
+    except InputError as error:
+        return [f"  {error}"]
+    return [f"  {file} is missing or damaged" for file in faults]
 
 
 def _step_errors(folder: Folder) -> list[str]:
     """A step that stopped ends its log with the reason."""
-    logs = {file: file.read_text("utf-8", errors="replace") for file in sorted(folder.logs.glob("*.log"))}
+    logs = {
+        file: file.read_text("utf-8", errors="replace")
+        for file in sorted(folder.logs.glob("*.log"))
+        if file.stem in STEPS
+    }
     reasons = {file: text.partition("stopped: ")[2].partition("\n")[0] for file, text in logs.items()}
     return [f"  {file.stem} stopped: {reason} (see {file})" for file, reason in reasons.items() if reason]
 
 
 def plan(studies: list[Path], results: Path, cores: int | None) -> None:
-    from mcsel.simulation.admission import admit
     from mcsel.simulation.pilot import run_pilot
 
     cores = cores or usable_cores()
     for path in study_paths(studies):
         folder = Folder.of_study(results, path)
-        study, _ = admit(path, folder)
+        study = admit(path, folder).study
         pilot, stored = run_pilot(study), Counter[int]()
         if folder.has_blocks():
             ledger = Ledger(folder, folder.read_plan())
@@ -129,8 +165,6 @@ def samples(folder: Path, replicates: int | None) -> None:
 
     own = Folder(folder)
     own.read_plan()
-    if own.is_running():
-        raise InputError(f"a run is using {folder}; wait for it")
     with own.writing():
         write_samples(own, replicates)
     print(f"Wrote {own.samples}, with a group for each n")

@@ -1,12 +1,9 @@
 """`mcsel run`, and the steps that the workflow calls."""
 
-import json
 import os
-import sys
-import tempfile
 from pathlib import Path
 
-from mcsel.environment import COMPUTING, QUIET_VARIABLE
+from mcsel.environment import COMPUTING
 from mcsel.shipped import shipped
 
 
@@ -18,28 +15,23 @@ def study_paths(studies: list[Path]) -> list[Path]:
     return studies or [Path("study.yaml")]
 
 
-def run(studies: list[Path], results: Path, cores: int | None, cluster: str, dry_run: bool) -> int:
+def run(studies: list[Path], results: Path, cores: int | None, cluster: str, fresh: bool, dry_run: bool) -> int:
     from mcsel.driver import Run
 
-    checked = Run({"studies": study_paths(studies), "results": results, "cluster": cluster})
-    config = checked.config
+    workflow = Run({"studies": study_paths(studies), "results": results, "cluster": cluster, "fresh": fresh})
+    workflow.prepare()
     # Snakemake works inside the results folder, so that it leaves nothing elsewhere and needs no home folder.
-    settings = {
-        "studies": [str(path.absolute()) for path in config.studies],
-        "results": ".",
-        "cluster": config.cluster.model_dump(mode="json"),
-    }
-    with tempfile.TemporaryDirectory() as scratch:
-        (configfile := Path(scratch, "config.json")).write_text(json.dumps(settings))
-        directory = scratch if dry_run and not config.results.exists() else config.results.absolute()
-        options = [f"--snakefile={shipped('Snakefile')}", f"--configfile={configfile}", f"--directory={directory}"]
-        options += [f"--cores={cores or usable_cores()}", "--workflow-profile=none", "--scheduler=greedy"]
-        # mcsel's own locks die with their process, and every step can be repeated, so nothing needs unlocking.
-        options += ["--nolock", "--rerun-incomplete", "--rerun-triggers=mtime"]
-        options += ["--dry-run", "--quiet", "host", "reason"] if dry_run else ["--quiet", "host", "reason", "progress"]
-        succeeded = _snakemake(options, Path(scratch if dry_run else directory, ".cache"))
+    directory = workflow.results.absolute()
+    options = [f"--snakefile={shipped('Snakefile')}", f"--directory={directory}"]
+    options += [f"--configfile={shipped('config/config.yaml')}", f"--cores={cores or usable_cores()}"]
+    options += ["--workflow-profile=none", "--scheduler=greedy"]
+    # mcsel's own locks die with their process, and every step can be repeated, so nothing needs unlocking.
+    options += ["--nolock", "--rerun-incomplete", "--rerun-triggers=mtime"]
+    options += ["--dry-run", "--quiet", "host", "reason"] if dry_run else ["--quiet", "host", "reason", "progress"]
+    with workflow.handed_over():
+        succeeded = _snakemake(options, directory / ".mcsel/cache")
     if succeeded and not dry_run:
-        checked.print_verdicts()
+        workflow.print_verdicts()
     return 0 if succeeded else 1
 
 
@@ -48,7 +40,6 @@ def _snakemake(options: list[str], spare_cache: Path) -> bool:
     from mcsel.simulation.costs import nearest_existing
 
     os.environ.pop("SNAKEMAKE_PROFILE", None)
-    os.environ[QUIET_VARIABLE] = "1"
     cache, here = os.environ.get("XDG_CACHE_HOME"), Path.cwd()
     if not os.access(nearest_existing(Path(cache or "~/.cache").expanduser()), os.W_OK):
         # Compiled kernels and fonts are then cached beside the results, once for all steps and workers.
@@ -63,18 +54,11 @@ def _snakemake(options: list[str], spare_cache: Path) -> bool:
         return not ending.code
     finally:
         os.chdir(here)
-        del os.environ[QUIET_VARIABLE]
     return True
 
 
-def step(name: str, folder: Path, log: Path, study: Path | None, cores: int) -> int:
-    from mcsel.warm import hand_over
-
-    if (status := hand_over(sys.argv[1:])) is not None:
-        return status
+def step(name: str, folder: Path, log: Path, cores: int) -> None:
     os.environ.update(COMPUTING)
     from mcsel.steps import run_step
-    from mcsel.storage.folder import Folder
 
-    run_step(name, Folder(folder), log, cores, study)
-    return 0
+    run_step(name, folder, log, cores)

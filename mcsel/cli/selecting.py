@@ -13,7 +13,7 @@ from mcsel.errors import InputError
 from mcsel.export import to_csv
 from mcsel.selection.model import Model, load_model
 from mcsel.selection.search import Choice, Options, Search, search
-from mcsel.storage.folder import write_atomically
+from mcsel.storage.written import write_atomically
 from mcsel.tables.cells import read_cells
 from mcsel.tables.design import Design, build_design, encode_like
 from mcsel.validation import validated

@@ -29,7 +29,7 @@ def check(studies: list[Path], results: Path) -> None:
     from mcsel.storage.folder import Folder
 
     for path in study_paths(studies):
-        study, _ = admit(path, Folder.of_study(results, path))
+        study = admit(path, Folder.of_study(results, path)).study
         parts: dict[str, Any] = {
             "n": study.n,
             "d": study.d,

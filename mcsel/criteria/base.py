@@ -42,6 +42,7 @@ class Criterion(Part):
     label: Text | None = None
     """Its name in the results. By default its kind, followed by its settings if the kind is listed twice."""
 
+    public_name = "Criterion"
     # Whether it scores every (d, t), or only every d at the end of training.
     over_time: ClassVar[bool] = False
     # Whether its score is itself an estimate of the true error.

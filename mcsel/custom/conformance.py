@@ -1,4 +1,4 @@
-"""Checks that any machine, loss, problem or criterion should pass."""
+"""Checks that any machine, loss, problem, noise or criterion should pass."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +13,7 @@ from mcsel.families import Family
 from mcsel.losses import Loss, Square
 from mcsel.machines import Linear, Machine
 from mcsel.problems.base import Demand, Problem
+from mcsel.problems.noise import AdditiveNoise, Noise
 from mcsel.training.objective import Objective
 
 STEP = 1e-5
@@ -23,11 +24,12 @@ class _Fault(Exception):
     pass
 
 
-def check_part(part: Any, *, inputs: int | None = None, seed: int = 0) -> None:
-    """Check a machine, family, loss, problem or criterion, and raise `InputError` at its first fault.
+def check_part(part: Any, *, inputs: int | None = None, loss: Loss | None = None, seed: int = 0) -> None:
+    """Check a machine, family, loss, problem, noise or criterion, and raise `InputError` at its first fault.
 
     Derivatives are set against finite differences, shapes against the interface, and a second call against the
-    first. `inputs` is the number of columns of x with which a family's machines are built.
+    first. `inputs` is the number of columns of x for a family or a noise, and `loss` is the one that a noise's
+    rule must be right for: by default the square.
     """
     rng = np.random.default_rng(seed)
     try:
@@ -40,10 +42,12 @@ def check_part(part: Any, *, inputs: int | None = None, seed: int = 0) -> None:
                 _loss(part, rng)
             case Problem():
                 _problem(part, seed)
+            case Noise():
+                _noise(part, inputs or 1, loss or Square(), seed)
             case Criterion():
                 _criterion(part, rng)
             case _:
-                raise _Fault("it is no instance of a machine, family, loss, problem or criterion")
+                raise _Fault("it is no instance of a machine, family, loss, problem, noise or criterion")
     except InputError:
         raise
     except Exception as error:
@@ -144,6 +148,54 @@ def _problem(problem: Problem, seed: int) -> None:
     drawn = features(x, y)
     apart = np.abs(drawn.mean(0) - weight @ features(px, py)) > 6 * drawn.std(0) / np.sqrt(n) + 2e-3
     _require(not apart.any(), "its draws and its population have different moments")
+
+    # Noise that is small beside the signal shows only in the residuals of a good fit.
+    def basis(x: Floats) -> Floats:
+        inputs = (x - centre[:-1]) / (2 * spread[:-1])
+        return np.c_[np.ones(len(x)), *(inputs**power for power in range(1, 1 + max(1, 12 // problem.width)))]
+
+    root = np.sqrt(weight)
+    fit = np.linalg.lstsq(basis(px) * root[:, None], py * root)[0]
+    exact = float(weight @ (py - basis(px) @ fit) ** 2)
+    _same_mean("the variance of y about its trend", (y - basis(x) @ fit) ** 2, exact, 1e-20 * float(np.mean(y * y)))
+
+
+def _same_mean(name: str, drawn: Floats, exact: float, rounding: float = 0.0) -> None:
+    """Within six standard errors, and the 1% that a coarse rule may miss."""
+    allowed = 6 * drawn.std() / np.sqrt(len(drawn)) + 0.01 * abs(exact) + rounding
+    _require(
+        abs(drawn.mean() - exact) <= allowed, f"{name} is {drawn.mean():.4g} in its draws, but {exact:.4g} by its rule"
+    )
+
+
+def _noise(noise: Noise, inputs: int, loss: Loss, seed: int) -> None:
+    """True errors are computed from the rule, so it must give the draws' expected loss, wherever x and the fit lie."""
+    places, repeats = 64, 2000
+    rng = np.random.default_rng(seed)
+    x, signal = rng.uniform(-1, 1, (places, inputs)), rng.uniform(-1, 1, places)
+    repeated = x.repeat(repeats, axis=0), signal.repeat(repeats)
+    drawn = _called("draw", lambda: noise.draw(np.random.default_rng(seed), *repeated), (places * repeats,))
+    drawn = drawn.reshape(places, repeats)
+    values, chance = np.broadcast_arrays(*noise.rule(x, signal, Demand(quadratic=loss.quadratic)))
+    _require(values.ndim == 2 and len(values) == places, f"rule has shape {values.shape}, not ({places}, nodes)")
+    _require(chance.min() >= 0 and np.allclose(chance.sum(1), 1), "its rule's weights are not probabilities")
+    centre = (values * chance).sum(1, keepdims=True)
+    quantities: dict[str, Callable[[Floats], Floats]] = {
+        "the mean of y about its rule's mean": lambda y: y - centre,
+        "the variance of y": lambda y: (y - centre) ** 2,
+        f"the expected {loss.kind} loss": lambda y: loss.terms(y, centre + 0 * y, loss.setting)[0],
+    }
+    for name, quantity in quantities.items():
+        exact = (quantity(values) * chance).sum(1)
+        for part in (slice(None), np.abs(x[:, 0]) < 0.5, x[:, 0] > 0.5, signal > 0.5):
+            _same_mean(
+                name,
+                quantity(drawn)[part].ravel(),
+                exact[part].mean(),
+                rounding=abs(quantity(centre + 1e-14) - quantity(centre)).max(),
+            )
+    if isinstance(noise, AdditiveNoise):  # AIC's constant and the default `kl` rest on sd, whatever the loss.
+        _same_mean("the variance of z", noise.draw_unit(rng, drawn.size) ** 2, 1.0)
 
 
 def _criterion(criterion: Criterion, rng: np.random.Generator) -> None:

@@ -28,6 +28,7 @@ class Demand(NamedTuple):
 
 
 class Problem(Part):
+    public_name = "Problem"
     # Whether no finite machine contains the truth, however close rounding lets one seem.
     beyond_machines: ClassVar[bool] = False
 

@@ -12,7 +12,7 @@ from mcsel.arrays import Floats
 from mcsel.errors import InputError
 from mcsel.losses import Loss
 from mcsel.problems.base import Demand, Population, Problem
-from mcsel.problems.noise import Additive, AnyNoise, Labels
+from mcsel.problems.noise import AdditiveNoise, AnyNoise, Labels
 from mcsel.settings import Count
 
 # Gauss nodes per axis, by the number of inputs. A product rule over more inputs would be too large.
@@ -55,7 +55,7 @@ class SignalProblem(Problem):
 
     @property
     def noise_variance(self) -> float | None:
-        return self.noise.sd**2 if isinstance(self.noise, Additive) and not self.noise.power else None
+        return self.noise.sd**2 if isinstance(self.noise, AdditiveNoise) and not self.noise.power else None
 
     def suited_to(self, machine_kind: str) -> Self:
         finite = self.width not in USUAL_NODES or (self.labelled and machine_kind != "intervals")
@@ -85,6 +85,11 @@ class SignalProblem(Problem):
             least = loss.least_for_labels(self.noise.probability(signal))
             return None if least is None else float(weight @ least)
         y, chance = self.noise.rule(x, signal, demand)
+        if type(self.noise).__module__ != AdditiveNoise.__module__:
+            # A user's noise need not be symmetric about the signal. Under a quadratic loss, its mean is best.
+            if not loss.quadratic:
+                return None
+            signal = (y * chance).sum(1)
         return float(weight @ (loss.terms(y, signal[:, None], loss.setting)[0] * chance).sum(1))
 
     def _inputs(self, demand: Demand) -> tuple[Floats, Floats]:

@@ -13,18 +13,22 @@ from mcsel.settings import AnyKind, Count, NonNegative, Number, Part, Whole
 
 
 class Noise(Part):
+    """Subclasses give `draw`, and a `rule` whose weighted means are the expectations of those draws."""
+
+    public_name = "Noise"
     bounded: ClassVar[bool] = True
 
     @abstractmethod
-    def draw(self, rng: "np.random.Generator", x: Floats, signal: Floats) -> Floats: ...
+    def draw(self, rng: "np.random.Generator", x: Floats, signal: Floats) -> Floats:
+        """One y for each row of x."""
 
     @abstractmethod
     def rule(self, x: Floats, signal: Floats, demand: Demand) -> tuple[Floats, Floats]:
         """For each x, values of y and their probabilities, both (len(x), nodes)."""
 
 
-class Additive(Noise):
-    """y = signal + sd · z, where z is symmetric with variance 1."""
+class AdditiveNoise(Noise):
+    """y = signal + sd · z. Subclasses give `draw_unit` and `unit_rule`, for a z of mean 0 and variance 1."""
 
     sd: Annotated[NonNegative, Field(le=1e50)]
     """The standard deviation, as a root mean square over x."""
@@ -33,10 +37,11 @@ class Additive(Noise):
     nodes: Annotated[Count, Field(ge=2, le=2048)] | None = None
     """Quadrature nodes over the noise. A quadratic loss needs, and gets, only two."""
 
-    usual_nodes: ClassVar[int]
+    usual_nodes: ClassVar[int] = 48
 
     @abstractmethod
-    def draw_unit(self, rng: "np.random.Generator", n: int) -> Floats: ...
+    def draw_unit(self, rng: "np.random.Generator", n: int) -> Floats:
+        """n values of z."""
 
     @abstractmethod
     def unit_rule(self, nodes: int) -> tuple[Floats, Floats]:
@@ -59,7 +64,7 @@ class Additive(Noise):
         return y, np.broadcast_to(weight / weight.sum(), y.shape)
 
 
-class Uniform(Additive):
+class Uniform(AdditiveNoise):
     """Bounded noise, as the paper assumes."""
 
     kind: Literal["uniform"] = "uniform"
@@ -73,7 +78,7 @@ class Uniform(Additive):
         return np.sqrt(3) * z, weight
 
 
-class Gaussian(Additive):
+class Gaussian(AdditiveNoise):
     """Normal noise."""
 
     kind: Literal["gaussian"] = "gaussian"
@@ -89,7 +94,7 @@ class Gaussian(Additive):
         return z, np.exp(-z * z / 2)
 
 
-class Student(Additive):
+class Student(AdditiveNoise):
     """Heavy-tailed noise: Student's t, scaled to the given standard deviation."""
 
     kind: Literal["student"] = "student"

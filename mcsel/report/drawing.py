@@ -1,11 +1,13 @@
-"""The figures step."""
+"""A study's figures, as files."""
 
+import io
 import multiprocessing
 import os
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 import xarray as xr
@@ -19,7 +21,7 @@ from mcsel.storage.folder import Folder
 Drawing = tuple[Callable[[xr.Dataset], Figure], xr.Dataset, Path]
 
 
-def draw_figures(folder: Folder, cores: int) -> None:
+def draw_figures(folder: Folder, cores: int) -> dict[Path, bytes]:
     summary = open_summary(folder.path)
     kinds: list[Callable[[xr.Dataset], Figure]] = [figures.size_frequency, figures.errors_against_d, figures.league]
     if summary.sizes["t"] > 2:
@@ -30,14 +32,12 @@ def draw_figures(folder: Folder, cores: int) -> None:
         for verdict in read_verdicts(folder.path)
         if verdict["figure"]
     ]
-    folder.figures.mkdir(exist_ok=True)
     if cores == 1:
-        list(map(_save, drawings))
-        return
+        return dict(chain.from_iterable(map(_images, drawings)))
     # Forking saves each process a second of imports, and is safe only on Linux.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
     with ProcessPoolExecutor(min(cores, 4), context, _end_with_parent) as pool:
-        list(pool.map(_save, drawings))
+        return dict(chain.from_iterable(pool.map(_images, drawings)))
 
 
 def _end_with_parent() -> None:
@@ -50,11 +50,13 @@ def _end_with_parent() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _save(drawing: Drawing) -> None:
+def _images(drawing: Drawing) -> list[tuple[Path, bytes]]:
     kind, dataset, stem = drawing
     figure = kind(dataset)
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
     figure.set_layout_engine(None)  # Laid out once for both formats.
-    figure.savefig(f"{stem}.png", dpi=130, pil_kwargs={"compress_level": 3})
+    png, svg = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=130, pil_kwargs={"compress_level": 3})
     with rc_context({"svg.hashsalt": stem.name}):
-        figure.savefig(f"{stem}.svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
+    return [(Path(f"{stem}.png"), png.getvalue()), (Path(f"{stem}.svg"), svg.getvalue())]

@@ -9,7 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mcsel.errors import InputError
 from mcsel.report.text import heading
 from mcsel.results import open_summary, read_failures, read_verdicts
-from mcsel.storage.folder import Folder, write_atomically
+from mcsel.storage.folder import Folder
+from mcsel.storage.products import Products, index_of
 
 _templates = Environment(
     loader=PackageLoader("mcsel.report"),
@@ -22,17 +23,20 @@ _templates.globals["heading"] = heading
 _templates.filters["grouped"] = "{:,}".format
 
 
-def write_report(folder: Folder) -> None:
+def write_report(folder: Folder, figures: dict[Path, bytes]) -> None:
+    """With its figures and tables."""
     from mcsel import export
     from mcsel.report.explorer import explorer_data
 
     plan, summary, verdicts = folder.read_plan(), open_summary(folder.path), read_verdicts(folder.path)
-    write_atomically(folder.tables / "summary.csv", export.to_csv(export.tidy(summary)))
-    write_atomically(folder.tables / "league.md", export.league_markdown(summary))
-    write_atomically(folder.tables / "league.tex", export.league_latex(summary))
+    tables = {
+        folder.tables / "summary.csv": export.to_csv(export.tidy(summary)),
+        folder.tables / "league.md": export.league_markdown(summary),
+        folder.tables / "league.tex": export.league_latex(summary),
+    }
 
     def picture(name: str) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode((folder.figures / f"{name}.svg").read_bytes()).decode()
+        return "data:image/svg+xml;base64," + base64.b64encode(figures[folder.figures / f"{name}.svg"]).decode()
 
     page = _templates.get_template("report.html").render(
         plan=plan,
@@ -46,7 +50,8 @@ def write_report(folder: Folder) -> None:
         data=explorer_data(summary),
         plotly=_plotly_script(),
     )
-    write_atomically(folder.report, page)
+    texts = tables | {folder.report: page}
+    Products(folder).report.write(figures | {path: text.encode() for path, text in texts.items()})
 
 
 def _plotly_script() -> str:
@@ -57,7 +62,7 @@ def _plotly_script() -> str:
 
 def write_index(results: Path) -> None:
     studies = []
-    for folder in (Folder(plan.parent) for plan in sorted(results.glob("*/plan.json"))):
+    for folder in (Folder(trace.parent) for trace in sorted(results.glob("*/trace.zarr"))):
         try:
             verdicts = read_verdicts(folder.path) if folder.report.exists() else None
             plan = folder.read_plan()
@@ -65,4 +70,5 @@ def write_index(results: Path) -> None:
             verdicts = plan = None
         judged = [own for own in verdicts or [] if own["verdict"] != "not_applicable"]
         studies.append({"name": folder.path.name, "plan": plan if verdicts else None, "judged": judged})
-    write_atomically(results / "index.html", _templates.get_template("index.html").render(studies=studies))
+    page = _templates.get_template("index.html").render(studies=studies)
+    index_of(results).write({results / "index.html": page.encode()})

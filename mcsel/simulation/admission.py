@@ -8,14 +8,27 @@ from typing import Any
 from mcsel import __version__
 from mcsel.custom.code import digest_of
 from mcsel.errors import InputError
+from mcsel.settings import Settings
 from mcsel.simulation.costs import check_limits, disk_bytes, nearest_existing
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import METHOD, Plan
+from mcsel.storage.products import Products
 from mcsel.study import Study
 from mcsel.study_file import load_yaml
+from mcsel.validation import validated
 
 # What may change without making stored replicates wrong.
 ADJUSTABLE = {"replicates", "n", "criteria", "claims"}
+
+
+class Admitted(Settings):
+    """A study that may run."""
+
+    name: str
+    source: str  # the study file as it was written
+    study: Study
+    fresh: bool  # whether stored results are to be discarded
+    is_planned: bool  # whether the folder's plan is already up to date with it
 
 
 def portable(study: Study) -> tuple[dict[str, Any], dict[str, Path]]:
@@ -35,34 +48,57 @@ def portable(study: Study) -> tuple[dict[str, Any], dict[str, Path]]:
     return rename(study.model_dump()), files
 
 
-def admit(path: Path, folder: Folder) -> tuple[Study, bool]:
-    """The study in this file, and whether the folder's plan is already up to date with it."""
+def admit(path: Path, folder: Folder, *, fresh: bool = False) -> Admitted:
     study: Study = load_yaml(Study, path)
     try:
-        plan = folder.read_plan() if folder.plan.exists() else None
-        if plan and plan.study == portable(study)[0] and (plan.versions["mcsel"], plan.method) == (__version__, METHOD):
-            return study, folder.trace_metadata.exists()
-        for part in study.custom_parts:
-            from mcsel.custom.conformance import check_part
-
-            check_part(part, inputs=study.problem.width)
-        kept = plan if plan and folder.has_blocks() else None
-        _check_folder(folder, kept, study)
-        stored = disk_bytes(study, kept.finished_replicates, kept.finished_n) if kept else 0
-        check_limits(study, folder.path, stored)
+        _check_folder(folder)
+        plan = _stored_plan(folder, fresh)
+        is_planned = plan is not None and _is_current(plan, study) and folder.trace_metadata.exists()
+        if not is_planned:
+            _check_work(study, folder, plan, fresh)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return study, False
+    source = path.read_text("utf-8-sig", errors="replace")
+    return Admitted(name=path.stem, source=source, study=study, fresh=fresh, is_planned=is_planned)
 
 
-def _check_folder(folder: Folder, plan: Plan | None, study: Study) -> None:
+def _is_current(plan: Plan, study: Study) -> bool:
+    return (plan.versions["mcsel"], plan.method) == (__version__, METHOD) and plan.study == portable(study)[0]
+
+
+def _check_folder(folder: Folder) -> None:
     existing = nearest_existing(folder.path)
     if not existing.is_dir() or not os.access(existing, os.W_OK):
         raise InputError(f"cannot write its results, since {existing} is not a writable folder")
-    if plan is None and folder.has_blocks():
+    if folder.has_blocks() and not folder.plan.exists():
         raise InputError(f"{folder.path} holds results but no {folder.plan.name}; restore it, or move the folder away")
-    if plan and (changes := list(_changes(plan, study))):
-        raise InputError(refusal(folder, changes))
+    if foreign := Products(folder).in_the_way():
+        raise InputError(
+            f"its results would replace {', '.join(map(str, foreign))}, which mcsel did not write, or which someone "
+            "has edited since. Rename or delete that, or choose another results folder."
+        )
+
+
+def _stored_plan(folder: Folder, fresh: bool) -> Plan | None:
+    """A damaged plan does not stop a fresh start, if the folder is surely mcsel's."""
+    if not folder.plan.exists() or (fresh and folder.has_blocks()):
+        return None
+    plan = folder.read_plan()
+    return None if fresh else plan
+
+
+def _check_work(study: Study, folder: Folder, plan: Plan | None, fresh: bool) -> None:
+    for part in study.custom_parts:
+        from mcsel.custom.conformance import check_part
+
+        check_part(part, inputs=study.problem.width, loss=study.loss)
+    stored = 0
+    if fresh:
+        stored = sum(file.stat().st_size for file in folder.trace.glob("*/c.*"))
+    elif plan and folder.has_blocks():
+        require_same_study(folder, plan, study)
+        stored = disk_bytes(study, plan.finished_replicates, plan.finished_n)
+    check_limits(study, folder.path, stored)
 
 
 def refusal(folder: Folder, changes: list[str]) -> str:
@@ -71,21 +107,28 @@ def refusal(folder: Folder, changes: list[str]) -> str:
             f"differs from the study whose results are in {folder.path}:",
             *(f"  {change}" for change in changes),
             "Those results are untouched. Undo the change, or keep both by giving the study file a new name or "
-            "choosing another results folder. To start afresh, delete that folder.",
+            "choosing another results folder. To replace them, run it with --fresh (Snakemake: --config fresh=true).",
         ]
     )
 
 
-def _changes(plan: Plan, study: Study) -> Iterator[str]:
-    if plan.method != METHOD:
-        yield f"the numerical method: version {plan.method} (mcsel {plan.versions['mcsel']}), now {METHOD}"
-    new = portable(study)[0]
-    for key in [key for key in new if key not in ADJUSTABLE]:
-        yield from _differences(key, plan.study.get(key), new[key])
+def require_same_study(folder: Folder, plan: Plan, study: Study) -> None:
+    """Refuse a study whose replicates would not be those that are stored."""
+    new, changes = portable(study)[0], []
+    if plan.method > METHOD:
+        changes.append(f"the numerical method: version {plan.method} (mcsel {plan.versions['mcsel']}), now {METHOD}")
+    old = plan.study | {key: new[key] for key in ADJUSTABLE}
+    if old != new:
+        # Read as a study file is, so that a setting that was added since then takes its default.
+        # The stored criteria do not matter here, and may name code of the user's; `penalty` suits every study.
+        stored = portable(validated(Study, old | {"criteria": "penalty"}, str(folder.plan), folder=folder.path))[0]
+        changes += [line for key in new if key not in ADJUSTABLE for line in _differences(key, stored[key], new[key])]
     if study.replicates < plan.finished_replicates:
-        yield f"replicates: {plan.finished_replicates}, now {study.replicates}; it can only be raised"
+        changes.append(f"replicates: {plan.finished_replicates}, now {study.replicates}; it can only be raised")
     if dropped := sorted(set(plan.finished_n) - set(study.n)):
-        yield f"n: {', '.join(map(str, dropped))} is gone; values can only be added"
+        changes.append(f"n: {', '.join(map(str, dropped))} is gone; values can only be added")
+    if changes:
+        raise InputError(refusal(folder, changes))
 
 
 def _differences(place: str, old: Any, new: Any) -> Iterator[str]:

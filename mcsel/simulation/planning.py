@@ -2,19 +2,22 @@
 
 import logging
 from importlib.metadata import version
-from pathlib import Path
 
 import numpy as np
 
 from mcsel import __version__
 from mcsel.custom.code import files_of
 from mcsel.errors import InputError
-from mcsel.simulation.admission import admit, portable, refusal
+from mcsel.problems.table import Table
+from mcsel.simulation.admission import Admitted, portable, refusal, require_same_study
 from mcsel.simulation.costs import block_size
 from mcsel.simulation.laboratory import Laboratory
-from mcsel.storage.folder import Folder, write_atomically
-from mcsel.storage.plan import Plan
-from mcsel.storage.trace import lay_out
+from mcsel.storage.blocks import Ledger
+from mcsel.storage.folder import Folder
+from mcsel.storage.plan import METHOD, Plan, revised
+from mcsel.storage.products import Products
+from mcsel.storage.trace import TraceStore, discard_trace, lay_out
+from mcsel.storage.written import write_atomically
 from mcsel.study import Study
 
 log = logging.getLogger(__name__)
@@ -23,20 +26,19 @@ LIBRARIES = ("numpy", "scipy", "numba", "xarray", "zarr", "dask", "snakemake")
 PROBE_N = 4
 
 
-def make_plan(path: Path, folder: Folder) -> None:
-    study, _ = admit(path, folder)
-    old = folder.read_plan() if folder.has_blocks() else None
+def make_plan(admitted: Admitted, folder: Folder) -> None:
+    study = admitted.study
+    old = _plan_to_extend(admitted, folder)
     laboratory = Laboratory(study, old.optima if old else None)
-    if old:
-        check_draws(folder, old, laboratory)
     settings, files = portable(study)
     for name, source in files.items():
         for file in files_of(source):
-            write_atomically(folder.path / name / file.relative_to(source), file.read_bytes())
+            write_atomically(folder.path / name / file.relative_to(source), file.read_bytes(), durable=True)
+    outdated = revised(old.variables, old.method) if old else []
 
     plan = Plan(
-        name=path.stem,
-        source=path.read_text("utf-8-sig", errors="replace"),
+        name=admitted.name,
+        source=admitted.source,
         study=settings,
         versions={"mcsel": __version__} | {name: version(name) for name in LIBRARIES},
         block=old.block if old else block_size(study),
@@ -51,19 +53,68 @@ def make_plan(path: Path, folder: Folder) -> None:
         remarks=study.problem.remarks() + _rate_advice(laboratory),
         finished_n=old.finished_n if old else [],
         finished_replicates=old.finished_replicates if old else 0,
-        finished_variables=old.finished_variables if old else [],
+        finished_variables=[name for name in old.finished_variables if name not in outdated] if old else [],
     )
-    folder.discard_conclusions()
+    products = Products(folder)
+    products.discard_conclusions()
+    if old is None or (old.replicates, old.n_order) != (plan.replicates, plan.n_order):
+        products.samples.discard()
+    if old is None:
+        discard_trace(folder)
     folder.write_plan(plan)
     lay_out(folder, plan)
+    if outdated := [name for name in outdated if name in plan.variables]:
+        log.warning(
+            "%s: this release corrects %s, so the stored replicates are computed again, from the same samples",
+            plan.name,
+            ", ".join(outdated),
+        )
     for remark in plan.remarks:
         log.warning("%s: %s", plan.name, remark)
     for d, optimum in zip(plan.d, plan.optima, strict=True):
         log.info("d = %d: least true error %.12g; %s", d, optimum.error, optimum.broken or "A1 to A3 hold")
 
 
+def _plan_to_extend(admitted: Admitted, folder: Folder) -> Plan | None:
+    """The stored plan, unless no stored replicate is to be kept."""
+    if admitted.fresh or not folder.has_blocks():
+        return None
+    plan, study = folder.read_plan(), admitted.study
+    require_same_study(folder, plan, study)  # A file that it reads may have changed since it was admitted.
+    laboratory, is_older = Laboratory(study, plan.optima), plan.method < METHOD
+    # An older method may have misread a table, and so drawn other samples. Nothing else may.
+    if not (is_older and isinstance(study.problem, Table) and study.problem.path):
+        check_draws(folder, plan, laboratory)
+    if is_older and not _reproduces(folder, plan, laboratory):
+        log.warning(
+            "%s: this release does not reproduce the stored replicates, as happens if a table was misread or compiled "
+            "code was mixed up, so the whole study is computed again",
+            plan.name,
+        )
+        return None
+    return plan
+
+
+def _reproduces(folder: Folder, plan: Plan, laboratory: Laboratory) -> bool:
+    """Whether the first stored replicate comes out the same. Only early epochs count: later ones amplify rounding."""
+    if laboratory.study.d.tolist() != plan.d or not _draws_agree(plan, laboratory):
+        return False
+    ledger, names = Ledger(folder, plan), ["empirical_error", "true_error"]
+    lay_out(folder, plan)  # Mends any damage to the metadata, which reading needs.
+    blocks = sorted(plan.blocks(), key=lambda block: (block.n, block.replicates.start))
+    for n, replicates in filter(ledger.sound_replicates, blocks):
+        stored, again = TraceStore(folder, plan).read(n, replicates[:1], names), laboratory.simulate(n, replicates[:1])
+        rounding = 1e-9 * abs(plan.optima[0].error) + 1e-24
+        return all(np.allclose(stored[name][..., :2], again[name][..., :2], 1e-6, rounding, True) for name in names)
+    return False
+
+
+def _draws_agree(plan: Plan, laboratory: Laboratory) -> bool:
+    return np.allclose(_probe(laboratory), plan.probe, rtol=1e-9, atol=1e-12)
+
+
 def check_draws(folder: Folder, plan: Plan, laboratory: Laboratory) -> None:
-    if not np.allclose(_probe(laboratory), plan.probe, rtol=1e-9, atol=1e-12):
+    if not _draws_agree(plan, laboratory):
         was = ", ".join(f"{name} {plan.versions[name]}" for name in ("numpy", "scipy"))
         raise InputError(f"the study {refusal(folder, [f'its seed now draws other samples than it did with {was}'])}")
 

@@ -15,7 +15,8 @@ from mcsel.simulation.planning import check_draws
 from mcsel.simulation.site import study_of
 from mcsel.storage.datasets import COMPRESSORS, consolidating, provenance
 from mcsel.storage.folder import Folder
-from mcsel.storage.plan import Plan
+from mcsel.storage.plan import METHOD, Plan
+from mcsel.storage.products import Products, zarr_keys
 from mcsel.variables import attributes, describe
 
 
@@ -48,7 +49,7 @@ def replay(folder: str | PathLike[str], n: int, replicate: int) -> xr.Dataset:
         "theta0": (("delta", "d", "parameter"), start[0]),
     }
     coordinates = {"n": n, "replicate": only[0], "delta": study.delta, "d": study.d, "t": study.t}
-    return describe(xr.Dataset(variables, coordinates, provenance(plan)))
+    return describe(xr.Dataset(variables, coordinates, provenance(plan) | {"method_version": METHOD}))
 
 
 def write_samples(folder: Folder, replicates: int | None = None) -> None:
@@ -57,7 +58,9 @@ def write_samples(folder: Folder, replicates: int | None = None) -> None:
     count, sizes = min(replicates or plan.replicates, plan.replicates), laboratory.study.n
     columns = laboratory.samples(2, range(1))[0].shape[-1]
     require_disk(folder.path, 8 * count * sum(sizes) * (columns + 1), "Ask for fewer with --replicates")
-    draft = folder.samples.with_name("samples.zarr.partial")
+    written, draft = Products(folder).samples, folder.state / "samples"
+    if written.is_foreign(folder.samples / "zarr.json") or folder.samples.is_file():
+        raise InputError(f"{folder.samples} is there already, and mcsel did not write it; rename it first")
     root = zarr.create_group(draft, overwrite=True, attributes=provenance(plan))
     for n in sizes:
         group, together = root.create_group(str(n)), min(count, max(1, SAMPLE_VALUES // (n * (columns + 1))))
@@ -84,5 +87,5 @@ def write_samples(folder: Folder, replicates: int | None = None) -> None:
                 array[first : first + together] = values
     with consolidating():
         zarr.consolidate_metadata(draft)
-    shutil.rmtree(folder.samples, ignore_errors=True)
-    draft.rename(folder.samples)
+    written.move_in({folder.samples / key.relative_to(draft): key for key in zarr_keys(draft)})
+    shutil.rmtree(draft)

@@ -11,8 +11,9 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from mcsel.errors import InputError
-from mcsel.storage.folder import Folder, write_atomically
-from mcsel.storage.plan import Block, Plan
+from mcsel.storage.folder import Folder
+from mcsel.storage.plan import Block, Plan, revised
+from mcsel.storage.written import DRAFTS, write_atomically
 
 
 class DamagedResults(InputError):
@@ -23,6 +24,7 @@ class Record(BaseModel):
     row: int
     replicates: int
     checksums: dict[str, int]
+    method: int = 1  # The first method left it unsaid.
 
 
 class Ledger:
@@ -51,16 +53,19 @@ class Ledger:
 
     def certify(self, block: Block) -> None:
         checksums = {name: self._checksum(block, name) for name in self.variables(block)}
-        record = Record(row=self.plan.n_order.index(block.n), replicates=len(block.replicates), checksums=checksums)
+        row, method = self.plan.n_order.index(block.n), self.plan.method
+        record = Record(row=row, replicates=len(block.replicates), checksums=checksums, method=method)
         write_atomically(self._path(block), record.model_dump_json())
 
     def _checksum(self, block: Block, name: str) -> int:
         return zlib.crc32((self.folder.trace / self.chunk_key(block, name)).read_bytes())
 
     def recorded_replicates(self, block: Block) -> int:
-        """How many of the block's replicates were written with every variable that the study now needs."""
-        record = self.record(block)
-        return record.replicates if record and set(self.variables(block)) <= set(record.checksums) else 0
+        """How many of the block's replicates were written with every variable as the study now needs it."""
+        record, needed = self.record(block), self.variables(block)
+        if record is None or revised(needed, record.method, self.plan.method):
+            return 0
+        return record.replicates if set(needed) <= set(record.checksums) else 0
 
     def damage(self, block: Block) -> str | None:
         """What is wrong with the chunks of a block that was written."""
@@ -92,5 +97,5 @@ class Ledger:
     def sweep(self) -> None:
         """Remove the drafts that killed writers left."""
         for place in (self.folder.trace, self.folder.records):
-            for draft in place.rglob("*.partial"):
+            for draft in place.rglob(DRAFTS):
                 draft.unlink(missing_ok=True)

@@ -1,10 +1,9 @@
 """Datasets as zarr stores that plain xarray opens without warnings."""
 
 import json
-import shutil
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +12,6 @@ from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import MemoryStore
 
 from mcsel.errors import InputError
-from mcsel.storage.folder import write_atomically
 from mcsel.storage.plan import Plan
 from mcsel.variables import describe
 
@@ -42,38 +40,29 @@ def consolidating() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def staged(path: Path) -> Iterator[MemoryStore]:
-    """A store in memory, whose keys then replace those at `path` one by one. The root, which readers use, goes last."""
-    keys: dict[str, Any] = {}
-    store = MemoryStore(keys)
-    yield store
+def files_of_store(keys: dict[str, Any], path: Path) -> dict[Path, bytes]:
+    """The keys of a store in memory, as files under `path`. The root, which readers go by, is last."""
     with consolidating():
-        zarr.consolidate_metadata(store)
-    for key in sorted(keys, key=lambda key: key == "zarr.json"):
-        write_atomically(path / key, keys[key].to_bytes())
+        zarr.consolidate_metadata(MemoryStore(keys))
+    return {path / key: keys[key].to_bytes() for key in sorted(keys, key=lambda key: key == "zarr.json")}
 
 
-def save(dataset: "xr.Dataset", path: Path, plan: Plan) -> None:
-    shutil.rmtree(path, ignore_errors=True)
-    with staged(path) as store:
-        described = describe(dataset).assign_attrs(provenance(plan))
-        encoding = {
-            name: {"chunks": own.shape, "compressors": COMPRESSORS} for name, own in described.variables.items()
-        }
-        described.to_zarr(store, consolidated=False, zarr_format=3, write_empty_chunks=True, encoding=encoding)
+def as_files(dataset: "xr.Dataset", path: Path, plan: Plan) -> dict[Path, bytes]:
+    keys: dict[str, Any] = {}
+    described = describe(dataset).assign_attrs(provenance(plan))
+    encoding = {name: {"chunks": own.shape, "compressors": COMPRESSORS} for name, own in described.variables.items()}
+    described.to_zarr(MemoryStore(keys), consolidated=False, zarr_format=3, write_empty_chunks=True, encoding=encoding)
+    return files_of_store(keys, path)
 
 
 def load(path: Path) -> "xr.Dataset":
-    """A store that `save` wrote. Each variable has one chunk, which zarr would read as NaN if it were missing."""
+    """A store from `as_files`. Each variable has one chunk, which zarr would read as NaN if it were missing."""
     import xarray as xr
 
     try:
         dataset = xr.open_zarr(path, chunks=None, zarr_format=3).load()
         if all((path / str(name) / "c").joinpath(*"0" * own.ndim).exists() for name, own in dataset.variables.items()):
             return dataset
-    except (ValueError, RuntimeError):
+    except (ValueError, RuntimeError, FileNotFoundError):
         pass
-    with suppress(OSError):
-        (path / "zarr.json").unlink()  # The workflow then makes the store again.
     raise InputError(f"{path} is damaged. Run the study again to rebuild it from the trace.")

@@ -5,8 +5,6 @@ import json
 import logging
 import os
 import re
-import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,26 +12,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from filelock import FileLock, Timeout
-
 from mcsel.errors import InputError
+from mcsel.storage import locks
 from mcsel.storage.plan import FORMAT, Plan
+from mcsel.storage.written import write_atomically
 
 log = logging.getLogger(__name__)
 
 # Wildcards and path variables; and the names that a results folder uses for itself.
-SNAKEMAKE_SYNTAX = re.compile(r"[{}\n\\]|<(?=[a-z][a-z0-9_]*>)|^\.|(?<=^index)\.(?=html$)")
-
-
-def write_atomically(path: Path, content: bytes | str) -> None:
-    """A reader sees the old file or the new one, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
-    try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+SNAKEMAKE_SYNTAX = re.compile(r"[{}\n\\]|<(?=[a-z][a-z0-9_]*>)|^\.|(?<=^index)\.(?=(mcsel\.)*html$)")
 
 
 @dataclass(init=False)
@@ -56,11 +43,16 @@ class Folder:
         self.tables = self.path / "tables"
         self.report = self.path / "report.html"
         self.logs = self.path / "logs"
-        # Snakemake deletes a rule's outputs before it runs, so stores are never outputs: these markers are.
-        self.planned = self.path / ".state" / "planned"
-        self.simulated = self.path / ".state" / "simulated"
-        self.run_lock = self.path / ".state" / "run.lock"
-        self.keys = self.path / ".state" / "keys"
+        self.inputs = self.path / "inputs"
+        self.state = self.path / ".state"
+        # Snakemake deletes a rule's outputs before it runs, so the trace is never one: this marker is.
+        self.simulated = self.state / "simulated"
+        self.simulation_due = self.state / "simulation-due"
+        self.aggregation_due = self.state / "aggregation-due"
+        self.request = self.state / "request.json"
+        self.run_lock = self.state / "run.lock"
+        self.step_lock = self.state / "step.lock"
+        self.keys = self.state / "keys"
 
     @classmethod
     def of_study(cls, results: Path, study: Path) -> Self:
@@ -77,33 +69,27 @@ class Folder:
             hint = f"Did you mean {' or '.join(studies)}?" if studies else "Give a folder such as results/polynomial."
             raise InputError(f"{self.path} holds no study's results. {hint}") from None
         except (ValueError, KeyError, TypeError):
-            raise InputError(f"{self.plan} is damaged; restore it, or move the folder away") from None
+            raise InputError(
+                f"{self.plan} is damaged, or is not mcsel's; restore it, or move the folder away"
+            ) from None
         raise InputError(f"{self.path} is in format {fields['format']}, which needs a newer mcsel")
 
     def write_plan(self, plan: Plan) -> None:
-        write_atomically(self.plan, plan.model_dump_json(indent=1))
+        write_atomically(self.plan, plan.model_dump_json(indent=1), durable=True)
 
     def plan_digest(self) -> str:
         return hashlib.sha256(self.plan.read_bytes()).hexdigest()
 
     def has_blocks(self) -> bool:
-        return any(self.records.glob("*/*.json"))
+        return any(self.records.glob("[0-9]*/[0-9]*.json"))
 
     def is_running(self) -> bool:
-        if not self.run_lock.exists():
-            return False
-        try:
-            with FileLock(self.run_lock, timeout=0.3):
-                return False
-        except Timeout:
-            return True
-        except PermissionError:
-            return False
+        return locks.is_held(self.run_lock)
 
     def changed_since_simulated(self) -> bool:
-        """Whether a chunk or a record was written, replaced or removed after the simulation ended."""
+        """Whether a chunk or a record was written, replaced or removed after the simulation ended, if it has."""
         if not self.simulated.exists():
-            return False
+            return True
         ended = self.simulated.stat().st_mtime_ns
         places = [self.trace, self.records, *self.trace.glob("*/"), *self.records.glob("*/")]
         try:
@@ -111,22 +97,14 @@ class Folder:
         except (FileNotFoundError, NotADirectoryError):
             return True
 
-    def discard_conclusions(self) -> None:
-        """Remove what was derived from the trace, so that it cannot pass for a changed study's."""
-        for file in (self.simulated, self.verdicts, self.evidence, self.failures, self.report):
-            file.unlink(missing_ok=True)
-        for store in (self.summary, self.batches, self.samples):
-            shutil.rmtree(store, ignore_errors=True)
-
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Held by each step. A step can outlive a killed workflow, and the next run must wait for it."""
-        lock = FileLock(self.run_lock.with_name("step.lock"))
-        try:
-            lock.acquire(timeout=2)
-        except Timeout:
-            log.warning("Waiting for another process to finish writing to %s", self.path)
-            lock.acquire()
+        lock = locks.acquire(self.step_lock, 2)
+        if lock is None:
+            log.warning("Waiting for another process to finish with %s.%s", self.path, locks.advice(self.step_lock))
+        while lock is None:
+            lock = locks.acquire(self.step_lock, 60)
         try:
             yield
         finally:

@@ -1,14 +1,22 @@
 """The record of what a results folder holds, and how it is laid out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 # The layout of a results folder. Every later release must open every released format.
 FORMAT = 1
-# Raise this with any change to what a replicate's numbers are, beyond rounding, so that old and new are never mixed.
-METHOD = 1
+# Each change to what a replicate's numbers are, beyond rounding, is a new method: here are the variables that it
+# changed. Blocks that hold them from an earlier method are computed again, so that old and new are never mixed.
+REVISIONS = {2: {"loo_error"}}
+METHOD = max(REVISIONS)
+
+
+def revised(variables: Iterable[str], since: int, until: int = METHOD) -> list[str]:
+    """Those of the variables that two methods compute differently."""
+    changed = {name for method, names in REVISIONS.items() if since < method <= until for name in names}
+    return [name for name in variables if name in changed]
 
 
 def as_good(error: Any, least: float) -> Any:
@@ -64,7 +72,7 @@ class Plan(BaseModel):
 
     @property
     def theta_replicates(self) -> int:
-        return min(self.replicates, self.study["keep_theta"] or self.replicates)
+        return min(self.replicates, self.study.get("keep_theta") or self.replicates)
 
     @property
     def is_finished(self) -> bool:
@@ -74,7 +82,7 @@ class Plan(BaseModel):
     @property
     def least_error(self) -> float:
         """What an excess error is measured from."""
-        growing = self.study["machine"]["grow"] is not None
+        growing = self.study["machine"].get("grow") is not None
         return self.floor if growing and self.floor is not None else min(optimum.error for optimum in self.optima)
 
     @property

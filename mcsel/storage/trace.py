@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 import zarr
-from zarr.storage import LocalStore, WrapperStore
+from zarr.storage import LocalStore, MemoryStore, WrapperStore
 
 from mcsel.storage.blocks import Ledger
-from mcsel.storage.datasets import COMPRESSORS, provenance, staged
+from mcsel.storage.datasets import COMPRESSORS, files_of_store, provenance
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Block, Plan
-from mcsel.variables import CELL, attributes
+from mcsel.storage.products import zarr_keys
+from mcsel.storage.written import write_atomically
+from mcsel.variables import CELL, attributes, is_described
 
 CHUNK_KEY = re.compile(r"(?P<name>\w+)/c\.(?P<row>\d+)\.0\.(?P<number>\d+)\.0\.0(\.0)?")
 
@@ -28,34 +30,45 @@ def lay_out(folder: Folder, plan: Plan) -> None:
         "t": np.r_[plan.epochs, np.inf],
         "parameter": np.arange(plan.d[-1]),
     }
-    with staged(folder.trace) as store:
-        root = zarr.create_group(store, attributes=provenance(plan))
+    keys: dict[str, Any] = {}
+    root = zarr.create_group(MemoryStore(keys), attributes=provenance(plan))
 
-        def create(name: str, dims: tuple[str, ...], dtype: Any, chunks: dict[str, int], fill: float) -> zarr.Array:
-            shape = tuple(len(coordinates[dim]) for dim in dims)
-            return root.create_array(
-                name,
-                shape=shape,
-                chunks=tuple(chunks.get(dim, length) for dim, length in zip(dims, shape, strict=True)),
-                dtype=dtype,
-                fill_value=fill,
-                compressors=COMPRESSORS,
-                chunk_key_encoding={"name": "default", "separator": "."},
-                dimension_names=dims,
-                attributes=attributes(name),
-            )
+    def create(name: str, dims: tuple[str, ...], dtype: Any, chunks: dict[str, int], fill: float) -> zarr.Array:
+        shape = tuple(len(coordinates[dim]) for dim in dims)
+        return root.create_array(
+            name,
+            shape=shape,
+            chunks=tuple(chunks.get(dim, length) for dim, length in zip(dims, shape, strict=True)),
+            dtype=dtype,
+            fill_value=fill,
+            compressors=COMPRESSORS,
+            chunk_key_encoding={"name": "default", "separator": "."},
+            dimension_names=dims,
+            attributes=attributes(name),
+        )
 
-        # The growing coordinates have chunks of a fixed size, so that old metadata can read the new chunks.
-        for name, values in coordinates.items():
-            create(name, (name,), values.dtype, {"n": 256, "replicate": 2**16}, -1)[:] = values
-        for name in plan.variables:
-            dims = (*CELL, "parameter") if name == "theta" else CELL
-            dtype, fill = (np.int8, -1) if name == "status" else (float, np.nan)
-            create(name, dims, dtype, {"n": 1, "replicate": plan.block}, fill)
+    # The growing coordinates have chunks of a fixed size, so that old metadata can read the new chunks.
+    for name, values in coordinates.items():
+        create(name, (name,), values.dtype, {"n": 256, "replicate": 2**16}, -1)[:] = values
+    for name in plan.variables:
+        dims = (*CELL, "parameter") if name == "theta" else CELL
+        dtype, fill = (np.int8, -1) if name == "status" else (float, np.nan)
+        create(name, dims, dtype, {"n": 1, "replicate": plan.block}, fill)
+    for path, content in files_of_store(keys, folder.trace).items():
+        write_atomically(path, content)
     # Curves that only a removed criterion needed stay on disk, for its return, but out of the dataset.
     for metadata in folder.trace.glob("*/zarr.json"):
-        if metadata.parent.name not in (*coordinates, *plan.variables):
+        if is_described(name := metadata.parent.name) and name not in (*coordinates, *plan.variables):
             metadata.unlink()
+
+
+def discard_trace(folder: Folder) -> None:
+    """The records go first: without them, no chunk counts."""
+    for record in folder.records.glob("[0-9]*/[0-9]*.json"):
+        record.unlink()
+    for key in zarr_keys(folder.trace):
+        if key == folder.trace_metadata or is_described(key.parent.name):
+            key.unlink()
 
 
 class CheckedStore(WrapperStore[LocalStore]):

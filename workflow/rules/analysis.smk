@@ -1,29 +1,8 @@
-rule summarise:
-    """Apply the criteria, and estimate every mean with its standard error."""
+rule aggregate:
+    """Apply the criteria, estimate every mean with its standard error, judge the claims and write the report."""
     input:
         rules.simulate.output,
-    output:
-        STUDY / "summary.zarr/zarr.json",
-        STUDY / "batches.zarr/zarr.json",
-    log:
-        STUDY / "logs/summarise.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: workflow.cores
-    params:
-        python=sys.executable,
-        folder=study_folder,
-    message:
-        "{wildcards.study}: summarise"
-    shell:
-        "{params.python:q} -m mcsel step summarise --folder={params.folder:q} --log={log:q} --cores={threads}"
-
-
-rule judge:
-    """Give each claim of the sources a verdict."""
-    input:
-        rules.summarise.output,
+        STUDY / ".state/aggregation-due",
     output:
         report(
             STUDY / "verdicts.json",
@@ -32,55 +11,6 @@ rule judge:
             subcategory="Findings",
             labels={"file": "verdicts"},
         ),
-        STUDY / "evidence.json",
-        STUDY / "failures.json",
-    log:
-        STUDY / "logs/judge.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    params:
-        python=sys.executable,
-        folder=study_folder,
-    message:
-        "{wildcards.study}: judge the claims"
-    shell:
-        "{params.python:q} -m mcsel step judge --folder={params.folder:q} --log={log:q}"
-
-
-rule figures:
-    """Draw every figure, as PNG and SVG."""
-    input:
-        rules.judge.output,
-    output:
-        report(
-            directory(STUDY / "figures"),
-            patterns=["{figure}.png"],
-            caption="../report/figure.rst",
-            category="{study}",
-            subcategory="Figures",
-            labels={"figure": "{figure}"},
-        ),
-    log:
-        STUDY / "logs/figures.log",
-    localrule: True
-    conda:
-        ENVIRONMENT
-    threads: workflow.cores
-    params:
-        python=sys.executable,
-        folder=study_folder,
-    message:
-        "{wildcards.study}: draw the figures"
-    shell:
-        "{params.python:q} -m mcsel step figures --folder={params.folder:q} --log={log:q} --cores={threads}"
-
-
-rule report:
-    """Write report.html and the tables."""
-    input:
-        rules.figures.output,
-    output:
         report(
             STUDY / "report.html",
             caption="../report/report.rst",
@@ -88,36 +18,38 @@ rule report:
             subcategory="Findings",
             labels={"file": "report"},
         ),
-        directory(STUDY / "tables"),
     log:
-        STUDY / "logs/report.log",
-    localrule: True
+        STUDY / "logs/aggregate.log",
+    localrule: RUN.has_own_workers
     conda:
-        ENVIRONMENT
+        same_environment
+    threads: THREADS
+    resources:
+        mem_mb=megabytes,
     params:
         python=sys.executable,
         folder=study_folder,
     message:
-        "{wildcards.study}: write the report"
+        "{wildcards.study}: summarise, judge and report"
     shell:
-        "{params.python:q} -m mcsel step report --folder={params.folder:q} --log={log:q}"
+        "{params.python:q} -m mcsel step aggregate --folder={params.folder:q} --log={log:q} --cores={threads}"
 
 
 rule index:
     """List every study in the results folder on one page."""
     input:
-        reports,
+        conclusions,
     output:
-        RUN.results / "index.html",
+        RUN.index,
     log:
-        RUN.results / ".logs/index.log",
+        RUN.results / ".mcsel/index.log",
     localrule: True
     conda:
-        ENVIRONMENT
+        same_environment
     params:
         python=sys.executable,
         folder=lambda wildcards, output: str(Path(output[0]).parent),
     message:
-        "list the studies"
+        "list the studies in {output}"
     shell:
         "{params.python:q} -m mcsel step index --folder={params.folder:q} --log={log:q}"

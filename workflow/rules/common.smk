@@ -1,3 +1,4 @@
+import re
 import sys
 
 try:
@@ -7,35 +8,46 @@ except ImportError as error:
     sys.exit(f"mcsel is not installed for {sys.executable} ({error}); see the README.")
 
 try:
-    RUN = Run(config)
-except InputError as error:
+    RUN = Run.for_snakefile(config, is_main_process=workflow.is_main_process)
+except (InputError, OSError) as error:
     sys.exit(f"Error: {error}")
 
-STUDY = RUN.pattern
-# Steps run in the environment that started Snakemake, which this file makes; --use-conda is not needed.
-ENVIRONMENT = "../../environment.yml"
+STUDY = RUN.results / "{study}"
+# With a cluster executor, --cores may be absent.
+THREADS = workflow.resource_settings.cores or 1
+FIGURE_CAPTION = str(Path(workflow.current_basedir, "../report/figure.rst").absolute())
 
 
 wildcard_constraints:
-    study="[^/]+",
+    study="|".join(map(re.escape, RUN.names)),
+
+
+def same_environment(wildcards):
+    """None, even under --use-conda: a step must run the very mcsel that checked its study."""
+    return None
 
 
 def everything(wildcards):
-    """Every step's output is a target, since Snakemake does not remake a missing intermediate file."""
-    steps = (
-        rules.plan.output + rules.simulate.output + rules.summarise.output + rules.judge.output + rules.report.output
-    )
-    return expand(steps + rules.figures.output, study=RUN.names) + rules.index.output
+    """Every output is a target, since Snakemake does not remake a missing intermediate file."""
+    return conclusions(wildcards) + rules.index.output
 
 
-def study_file(wildcards):
-    """Not an input: its contents decide whether to plan again, not its date."""
-    return str(RUN.files[wildcards.study])
+def conclusions(wildcards):
+    return expand(rules.aggregate.output, study=RUN.names)
+
+
+def figures_for_snakemakes_report(wildcards):
+    """They are no rule's outputs, which Snakemake would delete even after the user has edited them."""
+    return [as_figure(name, file) for name, file in RUN.finished_figures()]
+
+
+def as_figure(name, file):
+    return report(str(file), caption=FIGURE_CAPTION, category=name, subcategory="Figures", labels={"figure": file.stem})
 
 
 def study_folder(wildcards):
     return str(RUN.folder(wildcards.study).path)
 
 
-def reports(wildcards):
-    return expand(rules.report.output, study=RUN.names)
+def megabytes(wildcards, threads):
+    return RUN.megabytes(wildcards.study, threads)
