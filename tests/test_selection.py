@@ -4,8 +4,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from sklearn.datasets import make_moons
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import GridSearchCV, LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -50,8 +51,8 @@ def test_the_classifier_takes_any_labels_and_gives_probabilities():
     frame, labels = pd.DataFrame(x, columns=["a", "b"]), np.array(["yes", "no"])[y]
     assert mcsel.CriterionClassifier(random_state=0).fit(frame, labels).score(frame, labels) > 0.93
     ours = mcsel.CriterionClassifier("linear", [3], "aic").fit(frame, labels)
-    theirs = LogisticRegression(C=1e12, tol=1e-10).fit(frame, labels)
-    np.testing.assert_allclose(ours.predict_proba(frame), theirs.predict_proba(frame), atol=1e-6)
+    theirs = sm.Logit(labels == "yes", sm.add_constant(x)).fit(disp=False).predict()
+    np.testing.assert_allclose(ours.predict_proba(frame), np.column_stack([1 - theirs, theirs]), atol=1e-6)
 
 
 def test_pipelines_grid_searches_and_pickles(curve):
