@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
@@ -24,17 +25,18 @@ with_slurm = needs(
     "root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2",
 )
 HEAD, NODE = "10.199.0.1", "10.199.0.2"
+AWKWARD = 'it\'s "é" $HOME `id` %j #1;'
 
 
 class Site:
-    """Slurm and the driver in one network namespace, and the workers in a second, joined by a link."""
+    """Slurm and the driver in one network namespace, and the workers in a second. Their interfaces differ in name."""
 
     def __init__(self, head, node):
         self.head, self.node = ([shutil.which("nsenter"), f"--net=/proc/{own.pid}/ns/net"] for own in (head, node))
         self.env = os.environ | {"SLURM_CONF": head.line.strip()}
-        self.call(self.head, f"ip link add link0 type veth peer name link0 netns {node.pid}")
-        for inside, address in ((self.head, HEAD), (self.node, NODE)):
-            self.call(inside, f"ip address add {address}/30 dev link0 && ip link set link0 up && ip link set lo up")
+        self.call(self.head, f"ip link add head0 type veth peer name node0 netns {node.pid}")
+        for inside, address, link in ((self.head, HEAD, "head0"), (self.node, NODE, "node0")):
+            self.call(inside, f"ip address add {address}/30 dev {link} && ip link set {link} up && ip link set lo up")
 
     def call(self, inside, command):
         return subprocess.run(
@@ -44,10 +46,15 @@ class Site:
     def jobs(self):
         return self.call(self.head, "squeue --noheader --format=%i --states=PENDING,RUNNING").split()
 
-    def run(self, place, **settings):
-        options = {"interface": "link0", "python": " ".join([*self.node, sys.executable])} | settings.pop("options", {})
+    def run(self, place, *arguments, env=None, **settings):
+        python = place / f"python {AWKWARD}"
+        python.write_text(f'#!/bin/sh\nexec {shlex.join([*self.node, sys.executable])} "$@"\n')
+        python.chmod(0o700)
+        options = {"interface": "node0", "scheduler_options": {"interface": "head0"}, "python": str(python)}
+        options |= settings.pop("options", {})
         YAML().dump({"kind": "slurm", "jobs": 2, "options": options} | settings, place / "slurm.yaml")
-        return running(place, "study.yaml", "--cluster", "slurm.yaml", prefix=self.head, env=self.env)
+        arguments = ("study.yaml", "--cluster", "slurm.yaml", *arguments)
+        return running(place, *arguments, prefix=self.head, env=self.env | (env or {}))
 
 
 @pytest.fixture(scope="module")
@@ -58,11 +65,9 @@ def site():
 
 @with_slurm
 def test_slurm_workers_in_another_namespace_give_the_local_trace_over_tls(site, tmp_path):
-    path, folder = (
-        write_study(tmp_path / "study.yaml", **SLOW | {"replicates": 160}),
-        Folder(tmp_path / "results/study"),
-    )
-    with site.run(tmp_path) as run:
+    path = write_study(tmp_path / "study.yaml", **SLOW | {"replicates": 160})
+    folder = Folder(tmp_path / AWKWARD / "study")
+    with site.run(tmp_path, "--results", AWKWARD) as run:
         wait_for(lambda: records(folder) or run.poll() is not None)
         first_jobs = site.jobs()
         assert len(first_jobs) == 2, run.log.read_text()
@@ -82,6 +87,8 @@ def test_slurm_workers_in_another_namespace_give_the_local_trace_over_tls(site, 
         assert run.wait() == 0, run.log.read_text()
     assert "in the slurm queue" in run.log.read_text() and "submitting another" in run.log.read_text()
     assert not site.jobs() and not folder.keys.exists()
+    # Slurm's own messages reach the same logs.
+    assert sum("CANCELLED" in file.read_text() for file in (folder.logs / "jobs").iterdir()) >= 2
     simulate_here(path, Folder(tmp_path / "local"))
     assert_identical(mcsel.open_trace(folder.path), mcsel.open_trace(tmp_path / "local"))
 
@@ -117,6 +124,38 @@ def test_a_job_that_cannot_start_its_worker_shows_its_log(site, tmp_path):
     with site.run(tmp_path, patience=2, options={"python": "/no/such/python"}) as run:
         assert run.wait() != 0
     assert "did not connect" in run.log.read_text() and "/no/such/python" in run.log.read_text()
+
+
+@with_slurm
+def test_a_refused_job_gives_the_queues_reason(site, tmp_path):
+    write_study(tmp_path / "study.yaml")
+    with site.run(tmp_path, options={"queue": "absent"}) as run:
+        assert run.wait() != 0
+    assert "the job was refused: sbatch: error: invalid partition" in run.log.read_text()
+    assert "AssertionError" not in run.log.read_text()
+
+
+@with_slurm
+def test_vanished_jobs_are_replaced_until_they_keep_vanishing_and_a_silent_queue_loses_none(site, tmp_path):
+    write_study(tmp_path / "study.yaml")
+    # This squeue fails for as long as there is a file named `down`.
+    (tmp_path / "down").touch()
+    (tmp_path / "squeue").write_text(
+        f'#!/bin/sh\n[ -e {tmp_path}/down ] && echo timed out >&2 && exit 1\nexec {shutil.which("squeue")} "$@"\n'
+    )
+    (tmp_path / "squeue").chmod(0o700)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "SQUEUE_STATES": "RUNNING"}
+    with site.run(tmp_path, env=env, jobs=1, patience=0.5, options={"job_extra_directives": ["--hold"]}) as run:
+        first = wait_for(site.jobs)
+        wait_for(lambda: run.log.read_text().count("did not answer, and will be asked again: timed out") >= 2)
+        assert site.jobs() == first
+        (tmp_path / "down").unlink()
+        for _ in range(3):
+            (job,) = wait_for(site.jobs)
+            site.call(site.head, f"scancel {job}")
+        assert run.wait(60) != 0
+    assert run.log.read_text().count("before it connected; submitting another") == 2
+    assert f"job {job} left the queue without writing a log" in run.log.read_text() and not site.jobs()
 
 
 def test_a_running_scheduler_is_used_and_left_running(tmp_path):

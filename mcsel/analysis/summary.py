@@ -11,6 +11,7 @@ import xarray as xr
 from mcsel.analysis.aggregation import Mapper, Totals, aggregate, in_process, quadrature_errors
 from mcsel.analysis.best import best_candidates
 from mcsel.analysis.intervals import quantile_with_error
+from mcsel.analysis.memory import tally_bytes
 from mcsel.analysis.statistics import Statistic, statistics_of
 from mcsel.analysis.tally import Tally
 from mcsel.arrays import Floats
@@ -40,7 +41,7 @@ def summarise(folder: Folder, cluster: Cluster, cores: int) -> None:
         if isinstance(cluster, Running) or study.replicates * len(study.n) * cells(study) > WORTH_WORKERS:
             from mcsel.cluster.workers import workers
 
-            mapper = stack.enter_context(workers(cluster, cores, folder)).map
+            mapper = stack.enter_context(workers(cluster, cores, folder, tally_bytes(study, store.plan))).map
         totals = aggregate(site, mapper)
     assembler = _Assembler(study, store.plan, [totals[n] for n in study.n])
     batches = as_files(assembler.batches(), folder.batches, store.plan)

@@ -1,23 +1,23 @@
 """The `cluster` setting."""
 
-from typing import Annotated, Any, Literal, Self
+import math
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from mcsel.errors import suggest
+from mcsel.errors import InputError, suggest
 from mcsel.settings import AnyCase, AnyKind, Count, Location, Part, Positive
 
-QUEUES = {
-    "slurm": "SLURMCluster",
-    "pbs": "PBSCluster",
-    "sge": "SGECluster",
-    "lsf": "LSFCluster",
-    "oar": "OARCluster",
-    "moab": "MoabCluster",
-    "htcondor": "HTCondorCluster",
-}
-# mcsel sets these itself, to keep the cluster private and each worker on one core.
-RESERVED = {"security", "protocol", "shared_temp_directory", "scheduler_options", "processes", "n_workers", "name"}
+QueueName = Literal["slurm", "pbs", "sge", "lsf", "oar", "moab", "htcondor"]
+QUEUES = get_args(QueueName)
+# mcsel sets these itself, to keep the cluster private, each worker on one core, and the logs where it looks for them.
+RESERVED = {"security", "protocol", "shared_temp_directory", "processes", "n_workers", "name", "log_directory"}
+LISTENING = {"interface", "host", "port"}
+# A worker with its libraries and compiled kernels, and its share of the process that watches it.
+PROCESS_BYTES = 700 * 2**20
+# Dask kills a worker that takes more of its memory than this.
+USABLE_SHARE = 0.95
+DEFAULT_BYTES_PER_CORE = 2 * 10**9
 
 
 def _quoted(value: Any) -> Any:
@@ -25,6 +25,17 @@ def _quoted(value: Any) -> Any:
     if not isinstance(value, str):
         raise ValueError('should be written in quotes, as "10:00:00"')
     return value
+
+
+def _bytes_in(memory: str) -> int:
+    from dask.utils import parse_bytes
+
+    return parse_bytes(memory)
+
+
+def _amount(memory: str) -> str:
+    _bytes_in(memory)
+    return memory
 
 
 class Cluster(Part):
@@ -41,26 +52,43 @@ class Queue(Cluster):
     """Workers as jobs of a batch scheduler, through dask-jobqueue."""
 
     kind: Literal["queue"] = "queue"
-    scheduler: Annotated[Literal["slurm", "pbs", "sge", "lsf", "oar", "moab", "htcondor"], AnyCase]
+    scheduler: Annotated[QueueName, AnyCase]
     """The batch scheduler. Its name may stand for the kind, as in `kind: slurm`."""
     jobs: Count = 2
     """How many jobs are kept in the queue or running."""
     cores: Count = 1
     """Workers in each job, one to a core."""
-    memory: str | None = None
-    """Of each job; by default 2 GB a core."""
+    memory: Annotated[str, AfterValidator(_amount)] | None = None
+    """Of each job, such as 8GB. By default, what the study's tasks need, and at least 2 GB a core."""
     walltime: Annotated[str, BeforeValidator(_quoted)] = "01:00:00"
     """Each job's time limit. A job that reaches it is replaced."""
     patience: Positive = 180.0
     """Seconds that a started job may take to connect before the run stops and shows its log."""
     options: dict[str, Any] = Field(default_factory=dict)
-    """Passed on to dask-jobqueue: `queue`, `account`, `interface`, `job_script_prologue` and so on."""
+    """Passed on to dask-jobqueue: `queue`, `account`, `interface`, `scheduler_options` and so on."""
 
     @model_validator(mode="after")
     def _leaves_security_alone(self) -> Self:
         if taken := sorted(RESERVED & self.options.keys()):
             raise ValueError(f"options: mcsel sets {', '.join(taken)} itself")
+        if misplaced := sorted({"cores", "memory", "walltime"} & self.options.keys()):
+            raise ValueError(f"options: write {', '.join(misplaced)} beside `options`, not within it")
+        listening = self.options.get("scheduler_options", {})
+        if not isinstance(listening, dict) or listening.keys() - LISTENING or "://" in str(listening):
+            raise ValueError("options: scheduler_options may give only an interface, a host's name and a port")
         return self
+
+    def job_bytes(self, task_bytes: int) -> int:
+        """The memory to ask for, so that each of a job's workers can hold a task."""
+        needed = self.cores * math.ceil((task_bytes + PROCESS_BYTES) / USABLE_SHARE)
+        if self.memory is None:
+            return max(needed, self.cores * DEFAULT_BYTES_PER_CORE)
+        if _bytes_in(self.memory) < needed:
+            raise InputError(
+                f"cluster: memory is {self.memory}, but a job of {self.cores} worker(s) needs "
+                f"{math.ceil(needed / 1e8) / 10}GB for this study. Raise `memory`, leave it out, or lower `cores`"
+            )
+        return _bytes_in(self.memory)
 
 
 class Running(Cluster):

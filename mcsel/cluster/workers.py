@@ -78,8 +78,8 @@ class Pool:
 
 
 @contextmanager
-def workers(cluster: Cluster, cores: int, folder: Folder) -> Iterator[Pool]:
-    """Whatever this starts, it stops."""
+def workers(cluster: Cluster, cores: int, folder: Folder, task_bytes: int = 0) -> Iterator[Pool]:
+    """Whatever this starts, it stops. Batch jobs ask for enough memory for tasks of `task_bytes`."""
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(DASK_SETTINGS))
         scheduler: Any
@@ -87,7 +87,7 @@ def workers(cluster: Cluster, cores: int, folder: Folder) -> Iterator[Pool]:
         if isinstance(cluster, Queue):
             from mcsel.cluster.queue import job_queue
 
-            scheduler, tend = stack.enter_context(job_queue(cluster, folder))
+            scheduler, tend = stack.enter_context(job_queue(cluster, folder, task_bytes))
         elif isinstance(cluster, Running):
             scheduler, security, tend = cluster.address, _security(cluster), _waiting_notice(cluster.address)
         else:

@@ -13,7 +13,7 @@ import numpy as np
 from tqdm import tqdm
 
 from mcsel.cluster.settings import Cluster
-from mcsel.simulation.costs import seconds_per_replicate
+from mcsel.simulation.costs import seconds_per_replicate, task_bytes
 from mcsel.simulation.site import Site, opened, study_of
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
@@ -78,7 +78,8 @@ def simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
         cost = {n: seconds_per_replicate(study, n) for n in study.n}
         weight = {n: max(1, round(1e6 * seconds)) for n, seconds in cost.items()}
         total = sum(weight[block.n] * len(block.replicates) for block in pending)
-        with workers(cluster, cores, folder) as pool, _progress(plan.name, total) as advance:
+        needed = task_bytes(study, plan.block)
+        with workers(cluster, cores, folder, needed) as pool, _progress(plan.name, total) as advance:
             for _, done in pool.map(simulate_blocks, Site.of(folder), _grouped(pending, cost)):
                 advance(sum(weight[block.n] * len(block.replicates) for block in done))
                 log.info("wrote %s", ", ".join(map(str, done)))
