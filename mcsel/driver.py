@@ -18,7 +18,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BeforeValidator
 
-from mcsel.cluster.settings import AnyCluster, Local
+from mcsel.cluster.settings import PROCESS_BYTES, AnyCluster, Local, Queue
 from mcsel.environment import heeded_signals, tolerate_any_character
 from mcsel.errors import InputError
 from mcsel.report.text import describe_study
@@ -76,11 +76,11 @@ class Run:
         self._finished: list[str] = []
 
     @classmethod
-    def for_snakefile(cls, config: dict[str, Any], *, is_main_process: bool) -> "Run":
+    def for_snakefile(cls, config: dict[str, Any], cores: int | None, *, is_main_process: bool) -> "Run":
         """A job that Snakemake starts elsewhere reads the Snakefile again, and must leave the folders alone."""
         run = cls._handed_over or cls(config)
         if is_main_process and not cls._handed_over:
-            run.prepare()
+            run.prepare(cores or 1)  # With a cluster executor, --cores may be absent.
         return run
 
     @contextmanager
@@ -95,12 +95,16 @@ class Run:
     def folder(self, name: str) -> Folder:
         return Folder(self.results / name)
 
-    def prepare(self) -> None:
+    def prepare(self, cores: int) -> None:
         """Check every study, claim its folder until this process ends, and mark the steps that are due."""
         admitted = {name: admit(path, self.folder(name), fresh=self.config.fresh) for name, path in self.files.items()}
-        for name, study in admitted.items():
+        if isinstance(self.config.cluster, Queue):
+            for study in (each.study for each in admitted.values() if not each.is_planned):
+                self.config.cluster.job_bytes(task_bytes(study, block_size(study)))  # Refuses too little memory.
+        for name, ready in admitted.items():
             self._claim(self.folder(name))
-            self._mark_due(name, study)
+            Request(admitted=ready, cluster=self.config.cluster, cores=cores).leave_in(self.folder(name))
+            self._mark_due(name, ready)
         for damaged in index_of(self.results).lost():
             damaged.unlink(missing_ok=True)
 
@@ -118,7 +122,6 @@ class Run:
     def _mark_due(self, name: str, admitted: Admitted) -> None:
         """By renewing a step's input. Snakemake would overlook a missing output, if asked only for a later one."""
         folder = self.folder(name)
-        Request(admitted=admitted, cluster=self.config.cluster).leave_in(folder)
         due = {
             folder.simulation_due: not admitted.is_planned or folder.changed_since_simulated(),
             folder.aggregation_due: not Products(folder).are_intact(),
@@ -137,10 +140,14 @@ class Run:
         """If so, a step only directs them. Otherwise it computes, and belongs wherever Snakemake sends its jobs."""
         return not isinstance(self.config.cluster, Local)
 
+    def request(self, name: str) -> Request:
+        """As the main process left it. A job that reads the Snakefile again is told of all its node's cores."""
+        return Request.left_in(self.folder(name))
+
     def megabytes(self, name: str, threads: int) -> int:
-        """For a step that Snakemake submits as a job: each worker's task, and half a gigabyte for each process."""
-        study = Request.left_in(self.folder(name)).admitted.study
-        return (threads * task_bytes(study, block_size(study)) + (threads + 1) * 2**29) // 10**6
+        """For a step that Snakemake submits as a job: itself, and each worker with its task."""
+        study = self.request(name).admitted.study
+        return (threads * task_bytes(study, block_size(study)) + (threads + 1) * PROCESS_BYTES) // 10**6
 
     def finished_figures(self) -> Iterator[tuple[str, Path]]:
         for name in self._finished:

@@ -15,6 +15,7 @@ from mcsel.storage.written import write_atomically
 class Request(Settings):
     admitted: Admitted
     cluster: AnyCluster
+    cores: int
     # The process of the workflow. A step stops when that dies.
     host: str = Field(default_factory=socket.gethostname)
     process: int = Field(default_factory=os.getpid)

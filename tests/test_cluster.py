@@ -158,13 +158,31 @@ def test_vanished_jobs_are_replaced_until_they_keep_vanishing_and_a_silent_queue
     assert f"job {job} left the queue without writing a log" in run.log.read_text() and not site.jobs()
 
 
+@with_slurm
+def test_snakemakes_slurm_executor_runs_the_steps_as_jobs(site, tmp_path):
+    path = write_study(tmp_path / "study.yaml")
+    (tmp_path / "config").mkdir()
+    YAML().dump({"studies": [path.name]}, tmp_path / "config/config.yaml")
+    options = "--executor slurm --jobs 4 --slurm-status-command squeue --slurm-no-account"
+    options += " --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 1"
+    # Its job step drops SLURM_CONF, without which this private Slurm cannot be found.
+    (tmp_path / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={site.env["SLURM_CONF"]} exec {shutil.which("srun")} "$@"')
+    (tmp_path / "srun").chmod(0o755)
+    command = f"{sys.executable} -m snakemake --snakefile {ROOT / 'Snakefile'} {options}"
+    output = site.call(site.head, f"cd {tmp_path} && PATH=$PWD:$PATH {command} 2>&1 || true")
+    assert output.count("submitted with SLURM jobid") == 2, output
+    simulate_here(path, Folder(tmp_path / "local"))
+    assert_identical(mcsel.open_trace(tmp_path / "results/study"), mcsel.open_trace(tmp_path / "local"))
+    assert (tmp_path / "results/index.html").exists(), output
+
+
 def test_a_running_scheduler_is_used_and_left_running(tmp_path):
     path = write_study(tmp_path / "study.yaml")
     private = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with dask.config.set(DASK_SETTINGS), LocalCluster(n_workers=1, threads_per_worker=2, **private) as cluster:
         mcsel_command("run", path, "--cluster", cluster.scheduler_address, cwd=tmp_path)
         assert len(cluster.scheduler.workers) == 1
-        assert cluster.scheduler_address in (tmp_path / "results/study/logs/summarise.log").read_text()
+        assert cluster.scheduler_address in (tmp_path / "results/study/logs/aggregate.log").read_text()
     simulate_here(path, Folder(tmp_path / "local"))
     assert_identical(mcsel.open_trace(tmp_path / "results/study"), mcsel.open_trace(tmp_path / "local"))
 

@@ -19,11 +19,11 @@ def run(studies: list[Path], results: Path, cores: int | None, cluster: str, fre
     from mcsel.driver import Run
 
     workflow = Run({"studies": study_paths(studies), "results": results, "cluster": cluster, "fresh": fresh})
-    workflow.prepare()
+    workflow.prepare(cores := cores or usable_cores())
     # Snakemake works inside the results folder, so that it leaves nothing elsewhere and needs no home folder.
     directory = workflow.results.absolute()
     options = [f"--snakefile={shipped('Snakefile')}", f"--directory={directory}"]
-    options += [f"--configfile={shipped('config/config.yaml')}", f"--cores={cores or usable_cores()}"]
+    options += [f"--configfile={shipped('config/config.yaml')}", f"--cores={cores}"]
     options += ["--workflow-profile=none", "--scheduler=greedy"]
     # mcsel's own locks die with their process, and every step can be repeated, so nothing needs unlocking.
     options += ["--nolock", "--rerun-incomplete", "--rerun-triggers=mtime"]

@@ -23,7 +23,7 @@ rule aggregate:
     localrule: RUN.has_own_workers
     conda:
         same_environment
-    threads: THREADS
+    threads: cores
     resources:
         mem_mb=megabytes,
     params:

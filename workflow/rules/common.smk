@@ -8,14 +8,11 @@ except ImportError as error:
     sys.exit(f"mcsel is not installed for {sys.executable} ({error}); see the README.")
 
 try:
-    RUN = Run.for_snakefile(config, is_main_process=workflow.is_main_process)
+    RUN = Run.for_snakefile(config, workflow.resource_settings.cores, is_main_process=workflow.is_main_process)
 except (InputError, OSError) as error:
     sys.exit(f"Error: {error}")
 
 STUDY = RUN.results / "{study}"
-# With a cluster executor, --cores may be absent.
-THREADS = workflow.resource_settings.cores or 1
-FIGURE_CAPTION = str(Path(workflow.current_basedir, "../report/figure.rst").absolute())
 
 
 wildcard_constraints:
@@ -42,11 +39,15 @@ def figures_for_snakemakes_report(wildcards):
 
 
 def as_figure(name, file):
-    return report(str(file), caption=FIGURE_CAPTION, category=name, subcategory="Figures", labels={"figure": file.stem})
+    return report(str(file), category=name, subcategory="Figures", labels={"figure": file.stem})
 
 
 def study_folder(wildcards):
     return str(RUN.folder(wildcards.study).path)
+
+
+def cores(wildcards):
+    return RUN.request(wildcards.study).cores
 
 
 def megabytes(wildcards, threads):

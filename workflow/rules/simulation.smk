@@ -9,7 +9,7 @@ rule simulate:
     localrule: RUN.has_own_workers
     conda:
         same_environment
-    threads: THREADS
+    threads: cores
     resources:
         mem_mb=megabytes,
     params:
