@@ -1,6 +1,7 @@
 """Losses q(y, f), each with its first two derivatives in f. Class labels are 0 and 1."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -199,11 +200,18 @@ def _entropy(probability: Floats) -> Floats:
 AnyLoss = Annotated[Loss, AnyKind(Loss)]
 
 
-def spell_out(loss: Any, labelled: bool, variance: float | None = None) -> Any:
-    """Resolve `kl` to the family that suits the targets, and give a Gaussian the noise's variance by default."""
+def spell_out(
+    loss: Any, labelled: bool, variance: float | None = None, doubt: Callable[[], str | None] | None = None
+) -> Any:
+    """Resolve `kl` to the family that suits the targets, and give a Gaussian the noise's variance by default.
+
+    `doubt` gives a reason, if there is one, why unlabelled targets may yet be classes. A bare `kl` is then refused.
+    """
     loss = {"kind": loss} if isinstance(loss, str) else loss
     kind = str(loss.get("kind")).strip().lower() if isinstance(loss, dict) else None
     if kind == "kl":
+        if doubt and "variance" not in loss and (reason := doubt()):
+            raise ValueError(f"kl is ambiguous, since {reason}. To regress on the numbers, write `loss: kl_gaussian`")
         kind = "kl_bernoulli" if labelled and "variance" not in loss else "kl_gaussian"
         loss = {**loss, "kind": kind}
     return {"variance": variance, **loss} if kind == "kl_gaussian" and variance else loss

@@ -17,6 +17,7 @@ from mcsel.losses import AnyLoss, Loss, spell_out
 from mcsel.problems import AnyProblem
 from mcsel.problems.base import Demand, Problem
 from mcsel.problems.noise import Flip
+from mcsel.problems.table import Table
 from mcsel.problems.targets import IntervalsProblem
 from mcsel.settings import (
     AnyCase,
@@ -124,7 +125,8 @@ class Study(Settings):
     @classmethod
     def _spelt_out(cls, loss: Any, info: ValidationInfo) -> Any:
         problem: Problem | None = info.data.get("problem")
-        return spell_out(loss, bool(problem and problem.labelled), problem.noise_variance if problem else None)
+        doubt = problem.class_code_advice if isinstance(problem, Table) else None
+        return spell_out(loss, bool(problem and problem.labelled), problem.noise_variance if problem else None, doubt)
 
     @field_validator("loss")
     @classmethod

@@ -116,6 +116,14 @@ def _study_commands(command: Command) -> None:
     samples.add_argument("--replicates", type=_count, metavar="K", help="only the first K at each n")
 
 
+def _table_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("how the tables are written (by default, worked out from each file)")
+    group.add_argument("--encoding", metavar="NAME", help="such as cp1250, if it is neither Unicode nor cp1252")
+    group.add_argument("--separator", metavar="MARK", help="between fields: one character, tab or space")
+    group.add_argument("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    group.add_argument("--missing", metavar="A,B", help="what marks a missing value; any other word is a category")
+
+
 def _select_command(command: Command) -> None:
     select = command(
         "selecting:select",
@@ -144,8 +152,10 @@ def _select_command(command: Command) -> None:
     select.add_argument("--model", type=Path, metavar="FILE", help="save the fitted model, as JSON")
     select.add_argument("--predict", type=Path, metavar="FILE", help="a second table to predict; needs --output")
     select.add_argument("--output", type=Path, metavar="FILE", help="the CSV file for those predictions")
+    _table_options(select)
 
     predict = command("selecting:predict", "Apply a saved model to a table.", "mcsel predict model.json new.csv")
     predict.add_argument("model", type=Path, metavar="MODEL", help="from `mcsel select --model`")
     predict.add_argument("file", type=Path, metavar="FILE", help="a table with the model's input columns")
     predict.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+    _table_options(predict)

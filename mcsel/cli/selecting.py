@@ -16,11 +16,13 @@ from mcsel.selection.search import Choice, Options, Search, search
 from mcsel.storage.written import write_atomically
 from mcsel.tables.cells import read_cells
 from mcsel.tables.design import Design, build_design, encode_like
+from mcsel.tables.dialect import Dialect
 from mcsel.validation import validated
 
 # Those that need no training beyond the one run.
 OTHERS = ["o_loo", "o", "o_limit", "c", "aic", "bic"]
 FIGURE_FORMATS = (".png", ".svg", ".pdf")
+MOST_REMARKS = 10
 
 
 def select(
@@ -42,32 +44,38 @@ def select(
     if figure and figure.suffix.lower() not in FIGURE_FORMATS:
         raise InputError(f"--figure: should end in {', '.join(FIGURE_FORMATS)}")
     _check_outputs([figure, model, output], [file, predict])
+    dialect = _dialect(**{name: settings.pop(name) for name in Dialect.model_fields})
     settings["sizes"] = _listed(settings["sizes"])
     options = validated(Options, {name: value for name, value in settings.items() if value is not None}, "options")
     chosen = validated(AnyCriterion, criterion, "--criterion")
     criteria = [chosen, *(validated(AnyCriterion, name, "") for name in OTHERS if name != chosen.kind)]
-    design = build_design(str(file), read_cells(file), target, _listed(features))
+    design = build_design(str(file), read_cells(file, dialect), target, _listed(features))
     if predict:
-        encode_like(str(predict), read_cells(predict), design.encoding, design.decimal_comma)
+        encode_like(str(predict), read_cells(predict, dialect), design.encoding, design.decimal_comma)
 
     y, classes = _targets(file, design, task)
     found = search(design.x, y, classes, options, criteria, seed)
     table = {"target": str(design.target.name), "encoding": design.encoding, "decimal_comma": design.decimal_comma}
     fitted = found.choices[0].model.model_copy(update=table)
-    choices = {own.kind: choice for own, choice in zip(criteria, found.choices, strict=True)}
+    choices = {rule.kind: choice for rule, choice in zip(criteria, found.choices, strict=True)}
     if figure:
         _draw(found, choices, figure)
     if model:
         write_atomically(model, fitted.model_dump_json(indent=1))
     if predict:
-        _predict(fitted, predict, output)
+        _predict(fitted, predict, dialect, output)
     result = _result(design, fitted, choices)
     print(json.dumps(result, indent=1) if as_json else _described(result))
 
 
-def predict(model: Path, file: Path, output: Path | None) -> None:
+def predict(model: Path, file: Path, output: Path | None, **dialect: str | None) -> None:
     _check_outputs([output], [model, file])
-    _predict(load_model(model), file, output)
+    _predict(load_model(model), file, _dialect(**dialect), output)
+
+
+def _dialect(missing: str | None, **given: str | None) -> Dialect:
+    marks = None if missing is None else _listed(missing) or [""]
+    return validated(Dialect, {**given, "missing": marks}, "options")
 
 
 def _listed(text: str | None) -> list[str] | None:
@@ -109,10 +117,13 @@ def _draw(found: Search, choices: dict[str, Choice], path: Path) -> None:
     write_atomically(path, image.getvalue())
 
 
-def _predict(model: Model, file: Path, output: Path | None) -> None:
-    table = model.predict_table(file)
-    if missing := int(table.iloc[:, 1].isna().sum()):
-        print(f"{file}: {missing} row(s) with a missing value have no prediction", file=sys.stderr)
+def _predict(model: Model, file: Path, dialect: Dialect, output: Path | None) -> None:
+    table = model.predict_table(file, **dialect.model_dump())
+    remarks = table.attrs.pop("remarks")
+    for remark in remarks[:MOST_REMARKS]:
+        print(f"{file}: {remark}", file=sys.stderr)
+    if len(remarks) > MOST_REMARKS:
+        print(f"{file}: in all, {table.iloc[:, 1].isna().sum()} rows have no prediction", file=sys.stderr)
     if output:
         write_atomically(output, to_csv(table))
     else:
@@ -137,6 +148,7 @@ def _result(design: Design, model: Model, choices: dict[str, Choice]) -> dict[st
         "rows_used": len(design.x),
         "rows_left_out": design.rows_left_out,
         "columns_left_out": design.columns_left_out,
+        "notes": design.notes,
         "other_criteria": {other: fields(choice) for other, choice in others},
     }
 
@@ -152,6 +164,7 @@ def _described(result: dict[str, Any]) -> str:
     lines = [f"Predicting {result['target']}{classes} from {', '.join(result['inputs'])}"]
     lines.append(f"{result['rows_used']:,} rows used; {result['rows_left_out']:,} left out for a missing value")
     lines += [f"Column '{name}' left out: {why}" for name, why in result["columns_left_out"].items()]
+    lines += result["notes"]
     lines += ["", f"{result['criterion']} chooses a {result['machine']} machine with {choice(result)}"]
     if result["estimated_error"] is not None:
         lines.append(

@@ -10,9 +10,13 @@ from mcsel.arrays import Floats
 from mcsel.errors import InputError
 from mcsel.problems.base import Demand, Population, Problem
 from mcsel.settings import AnyCase, Location, Several, Text
+from mcsel.tables.dialect import DecimalMark, Dialect, Separator, TextEncoding
 
 if TYPE_CHECKING:
     from mcsel.tables.design import Design
+
+# A numeric target with more values than this is never taken for class codes.
+MOST_CLASSES = 10
 
 
 class Table(Problem):
@@ -32,6 +36,14 @@ class Table(Problem):
     scale: Annotated[Literal["standard", "range", "none"], AnyCase] | None = None
     """`standard` gives the inputs and a numeric target mean 0 and variance 1; `range` maps them to [−1, 1].
     The default is `range` for a polynomial machine, and otherwise `standard`."""
+    encoding: TextEncoding | None = None
+    """Of a text file. By default its byte-order mark decides, then UTF-8 is tried, then cp1252."""
+    separator: Separator | None = None
+    """Between a text file's fields: one character, `tab` or `space`. By default it is worked out."""
+    decimal: DecimalMark | None = None
+    """The decimal mark of numbers that are written as text. By default it is worked out."""
+    missing: Several[Text] | None = None
+    """What marks a missing value, such as `NA` or `-999`; any other word is then a category."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -39,19 +51,25 @@ class Table(Problem):
             raise ValueError("needs either `path` or `dataset`")
         if self.path and self.target is None:
             raise ValueError("needs `target`, the column to predict")
+        if self.dataset and (given := self._dialect.model_dump(exclude_none=True)):
+            raise ValueError(f"`{next(iter(given))}` describes a file, so it goes with `path`, not `dataset`")
         return self
+
+    @property
+    def _dialect(self) -> Dialect:
+        return Dialect(encoding=self.encoding, separator=self.separator, decimal=self.decimal, missing=self.missing)
 
     @cached_property
     def _design(self) -> "Design":
-        from mcsel.tables.cells import read_cells
+        from mcsel.tables.cells import Cells, read_cells, typed_cells
         from mcsel.tables.design import build_design
 
         if self.path:
-            cells = read_cells(self.path)
+            cells = read_cells(self.path, self._dialect)
         else:
             from sklearn import datasets
 
-            cells = getattr(datasets, f"load_{self.dataset}")(as_frame=True).frame.map(str)
+            cells = Cells(typed_cells(getattr(datasets, f"load_{self.dataset}")(as_frame=True).frame))
         return build_design(str(self.path or self.dataset), cells, self.target or "target", self.features)
 
     @cached_property
@@ -69,6 +87,19 @@ class Table(Problem):
         if not labels.any():
             raise InputError(f"{place} is never '{self.positive}', the value of `positive`; it holds {values}")
         return x, labels.astype(float)
+
+    def class_code_advice(self) -> str | None:
+        """What to say of a target that would be regressed on, though it has two values or counts up from −1, 0 or 1."""
+        if self.labelled or (target := self._design.target).dtype != float:
+            return None
+        codes = np.unique(target)
+        counts_up = codes[0] in (-1, 0, 1) and len(codes) <= MOST_CLASSES and (np.diff(codes) == 1).all()
+        if len(codes) > 2 and not counts_up:
+            return None
+        return (
+            f"the target '{target.name}' looks like class codes ({', '.join(f'{code:.15g}' for code in codes)}). "
+            f"To tell one class from the rest, name it in the problem, as in `positive: {codes[-1]:.15g}`"
+        )
 
     def _scaled(self, values: Floats) -> Floats:
         if self.scale == "range":
@@ -89,8 +120,9 @@ class Table(Problem):
         )
 
     def remarks(self) -> list[str]:
-        design = self._design
-        return [f"{len(design.x):,} rows; inputs {', '.join(design.inputs)}; scale {self.scale}", *design.remarks()]
+        design, advice = self._design, self.class_code_advice()
+        inputs = f"{len(design.x):,} rows; inputs {', '.join(design.inputs)}; scale {self.scale}"
+        return [inputs, *design.remarks(), *([f"this is a regression, but {advice}"] if advice else [])]
 
     def draw(self, rng: "np.random.Generator", n: int) -> tuple[Floats, Floats]:
         x, y = self._rows

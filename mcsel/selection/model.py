@@ -14,6 +14,8 @@ from mcsel.families import Family, LinearFamily, NetworkFamily, PolynomialFamily
 from mcsel.machines import Machine
 from mcsel.outputs import OUTPUTS
 from mcsel.settings import Count, Positive, Settings
+from mcsel.tables.dialect import Dialect
+from mcsel.validation import validated
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,8 +72,11 @@ class Model(Settings):
         """The target in its own units; for a classifier, the probability of the second class."""
         return self.y_centre + self.y_scale * OUTPUTS[self._machine().output].terms(self.score(x))[0]
 
-    def predict_table(self, path: str | PathLike[str]) -> "pd.DataFrame":
-        """A row for each of the table's, by its line. One with a missing input has no prediction."""
+    def predict_table(self, path: str | PathLike[str], **dialect: Any) -> "pd.DataFrame":
+        """A row for each of the table's, by its line. It may be told `encoding`, `separator`, `decimal` or `missing`.
+
+        A row with a missing input or an unseen category has no prediction, and `attrs["remarks"]` says why.
+        """
         import pandas as pd
 
         from mcsel.tables.cells import read_cells
@@ -79,14 +84,20 @@ class Model(Settings):
 
         if self.encoding is None:
             raise InputError("this model was fitted to arrays, and knows no column names")
-        cells = read_cells(Path(path))
-        x, complete = encode_like(str(path), cells, self.encoding, self.decimal_comma)
-        values = pd.Series(self.predict(x) if len(x) else [], cells.index[complete], float)
+        cells = read_cells(Path(path), validated(Dialect, dialect, "options"))
+        x, faults = encode_like(str(path), cells, self.encoding, self.decimal_comma)
+        lines = cells.frame.index
+        values = pd.Series(self.predict(x) if len(x) else [], lines.drop(faults.index), float)
         columns = {f"predicted_{self.target}": values}
         if self.classes:
             chosen = pd.Series(np.array(self.classes)[(values > 0.5).to_numpy(int)], values.index)
             columns = {f"predicted_{self.target}": chosen, f"probability_{self.classes[1]}": values}
-        return pd.DataFrame(columns, cells.index).rename_axis("line").reset_index()
+        table = pd.DataFrame(columns, lines).rename_axis("line").reset_index()
+        table.attrs["remarks"] = [
+            f"{len(rows)} row(s) with {fault} have no prediction; the first is on line {rows.index[0]}"
+            for fault, rows in faults.groupby(faults, sort=False)
+        ]
+        return table
 
 
 def load_model(path: str | PathLike[str]) -> Model:

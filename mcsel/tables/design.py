@@ -3,18 +3,21 @@
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from mcsel.arrays import Booleans, Floats
 from mcsel.errors import InputError, suggest
-from mcsel.tables.numbers import holds_numbers, parse_numbers, shows_decimal_comma, without_missing
+from mcsel.tables.cells import Cells
+from mcsel.tables.missing import BLANKS, WORDS, marks_in, missing_words, without
+from mcsel.tables.numbers import holds_dates, holds_numbers, parse_numbers, shows_decimal_comma
 
 ROW_LABELS = {"", "id", "index", "name", "names", "row", "rowname", "rownames", "row.names", "row_names", "unnamed: 0"}
 MOST_CATEGORIES = 50
 FEWEST_ROWS = 10
+_MARKS = BLANKS | WORDS
 
 # For each column in use, its categories, or None for numbers. The first category has no input of its own.
 Encoding = dict[str, list[str] | None]
@@ -29,6 +32,7 @@ class Design:
     columns_left_out: dict[str, str] = field(default_factory=dict)
     spellings: dict[str, str] = field(default_factory=dict)  # of a text target's values, as first written
     decimal_comma: bool = False  # in the columns that are used
+    notes: list[str] = field(default_factory=list)  # on how doubtful cells were read
 
     @property
     def inputs(self) -> list[str]:
@@ -40,17 +44,23 @@ class Design:
 
     def remarks(self) -> list[str]:
         rows = [f"{self.rows_left_out} row(s) with a missing value left out"] if self.rows_left_out else []
-        return rows + [f"column '{name}' left out: {why}" for name, why in self.columns_left_out.items()]
+        return rows + [f"column '{name}' left out: {why}" for name, why in self.columns_left_out.items()] + self.notes
+
+
+class _Column(NamedTuple):
+    cells: pd.Series
+    numeric: bool
+    missing: set[str]  # the marks that mean so, if it is text
 
 
 def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
-def find_column(source: str, cells: pd.DataFrame, name: str) -> pd.Series:
-    names = [str(column) for column in cells.columns]
-    found = [k for k, own in enumerate(names) if own == name] or [
-        k for k, own in enumerate(names) if fold(own) == fold(name)
+def find_column(source: str, frame: pd.DataFrame, name: str) -> int:
+    names = [str(column) for column in frame.columns]
+    found = [k for k, written in enumerate(names) if written == name] or [
+        k for k, written in enumerate(names) if fold(written) == fold(name)
     ]
     if not found:
         hint = suggest(name, names)
@@ -58,27 +68,29 @@ def find_column(source: str, cells: pd.DataFrame, name: str) -> pd.Series:
         raise InputError(f"{source}: has no column '{name}'. {hint}{listing}")
     if len(found) > 1:
         raise InputError(f"{source}: has {len(found)} columns named '{name}'; rename all but one")
-    return cells.iloc[:, found[0]]
+    return found[0]
 
 
-def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequence[str] | None = None) -> Design:
-    """Without `features`, every column is used but the target, row labels and constants."""
-    outcome = find_column(source, cells, target)
+def build_design(source: str, cells: Cells, target: str, features: Sequence[str] | None = None) -> Design:
+    """Without `features`, every column is used but the target, row labels, dates and constants."""
+    frame = cells.frame
+    target_at = find_column(source, frame, target)
+    columns, outcome = _columns(cells, target_at), frame.iloc[:, target_at]
     left_out: dict[str, str] = {}
     if features is None:
-        others = (cells.iloc[:, k] for k, name in enumerate(cells.columns) if name != outcome.name)
-        reasons = [(str(column.name), _why_unusable(column)) for column in others]
+        others = (column for column in columns if column.cells.name != outcome.name)
+        reasons = [(str(column.cells.name), _why_unusable(column)) for column in others]
         left_out = {name: why for name, why in reasons if why}
         features = [name for name, why in reasons if not why]
-    columns = [find_column(source, cells, name) for name in features]
-    names = [column.name for column in (outcome, *columns)]
-    for name in set(names):
-        if names.count(name) > 1:
+    used = [columns[target_at], *(columns[find_column(source, frame, name)] for name in features)]
+    names = [column.cells.name for column in used]
+    for column in used:
+        if names.count(name := column.cells.name) > 1:
             raise InputError(f"{source}: column '{name}' is named twice among the target and the features")
+        if column.numeric and holds_dates(column.cells):
+            raise InputError(f"{source}: column '{name}' holds dates or times; turn them into numbers to use it")
 
-    used = [outcome, *columns]
-    numeric = [holds_numbers(column) for column in used]
-    values = _values(source, used, numeric, shows_decimal_comma(cells))
+    values = _values(source, used, cells.decimal, shows_decimal_comma(frame))
     complete = values.dropna()
     if len(complete) < FEWEST_ROWS:
         worst = values.isna().sum()
@@ -90,40 +102,44 @@ def build_design(source: str, cells: pd.DataFrame, target: str, features: Sequen
         )
 
     encoding: Encoding = {}
-    for name, column in complete.iloc[:, 1:].items():
-        if column.nunique() == 1:
+    for name, entries in complete.iloc[:, 1:].items():
+        if entries.nunique() == 1:
             left_out[str(name)] = "constant"
-        elif column.dtype == float:
+        elif entries.dtype == float:
             encoding[str(name)] = None
-        elif column.nunique() > MOST_CATEGORIES:
+        elif entries.nunique() > MOST_CATEGORIES:
             raise InputError(
-                f"{source}: column '{name}' has {column.nunique()} categories; the limit is {MOST_CATEGORIES}"
+                f"{source}: column '{name}' has {entries.nunique()} categories; the limit is {MOST_CATEGORIES}"
             )
         else:
-            encoding[str(name)] = sorted(column.unique())
+            encoding[str(name)] = sorted(entries.unique())
     if not encoding:
         raise InputError(f"{source}: has no column to learn '{outcome.name}' from")
-    spellings = {} if complete.iloc[:, 0].dtype == float else {fold(cell): cell for cell in outcome.unique()[::-1]}
-    x, incomplete = _encode(complete, encoding), len(cells) - len(complete)
-    decimal_comma = any(map(shows_decimal_comma, compress(used, numeric)))
-    return Design(x, complete.iloc[:, 0], encoding, incomplete, left_out, spellings, decimal_comma)
+    spellings = {} if used[0].numeric else {fold(cell): cell for cell in map(str, outcome.unique()[::-1])}
+    x, incomplete = _encode(complete, encoding), len(frame) - len(complete)
+    shown = any(shows_decimal_comma(column.cells) for column in used if column.numeric)
+    decimal_comma = cells.decimal == "," if cells.decimal else shown
+    notes = [] if cells.missing_is_known else [note for column in used for note in _doubts(column)]
+    return Design(x, complete.iloc[:, 0], encoding, incomplete, left_out, spellings, decimal_comma, notes)
 
 
-def encode_like(source: str, cells: pd.DataFrame, encoding: Encoding, decimal_comma: bool) -> tuple[Floats, Booleans]:
-    """Another table's complete rows in a known encoding, and which rows those are.
+def encode_like(source: str, cells: Cells, encoding: Encoding, decimal_comma: bool) -> tuple[Floats, pd.Series]:
+    """Another table's usable rows in a known encoding, and by line what is wrong with each of the others.
 
     `decimal_comma` is the first table's. This one may be too short to show whether its 1.500 is thousands.
     """
-    columns = [find_column(source, cells, name).rename(name) for name in encoding]
-    numeric = [levels is None for levels in encoding.values()]
-    values = _values(source, columns, numeric, decimal_comma or shows_decimal_comma(cells))
-    for name, levels in encoding.items():
-        new = values[name].dropna()
-        if levels and len(new := new[~new.isin(levels)]):
-            raise InputError(
-                f"{source}, line {new.index[0]}, column '{name}': '{new.iloc[0]}' is none of {', '.join(levels)}"
-            )
-    return _encode(values.dropna(), encoding), values.notna().all(axis=1).to_numpy()
+    frame = cells.frame
+    columns = [
+        _Column(frame.iloc[:, find_column(source, frame, name)].rename(name), not levels, _MARKS - set(levels or ()))
+        for name, levels in encoding.items()
+    ]
+    values = _values(source, columns, cells.decimal, decimal_comma or shows_decimal_comma(frame))
+    faults = pd.Series("a missing value", frame.index, object).where(values.isna().any(axis=1))
+    for column, (name, levels) in zip(columns, encoding.items(), strict=True):
+        if levels:
+            unseen = column.cells[values[name].notna() & ~values[name].isin(levels)]
+            faults[unseen.index] = [f"the unseen category {str(cell)[:60]!r} in column '{name}'" for cell in unseen]
+    return _encode(values[faults.isna()], encoding), faults.dropna()
 
 
 def rows_equal_to(target: pd.Series, value: str) -> Booleans:
@@ -131,25 +147,51 @@ def rows_equal_to(target: pd.Series, value: str) -> Booleans:
     return (target == (pd.to_numeric(value, errors="coerce") if target.dtype == float else fold(value))).to_numpy()
 
 
-def _why_unusable(column: pd.Series) -> str | None:
-    present = without_missing(column)
+def _columns(cells: Cells, target_at: int) -> list[_Column]:
+    columns = [_Column(column, holds_numbers(column), _MARKS) for _, column in cells.frame.items()]
+    numbers = [column.cells for column in columns if column.numeric]
+    for k, column in enumerate(columns):
+        if not column.numeric:
+            words = set() if cells.missing_is_known else missing_words(column.cells, numbers, k == target_at)
+            columns[k] = column._replace(missing=BLANKS | words)
+    return columns
+
+
+def _doubts(column: _Column) -> list[str]:
+    """How each word such as `NA` was read among text, and how to have it read the other way."""
+    return [
+        f"'{word}' in column '{column.cells.name}' is read as "
+        + (
+            "missing; to keep it as a category, give `missing` as ''"
+            if word.casefold() in column.missing
+            else f"a category; to leave its rows out, give `missing` as {word}"
+        )
+        for word in ([] if column.numeric else marks_in(column.cells, WORDS))
+    ]
+
+
+def _why_unusable(column: _Column) -> str | None:
+    present = without(column.cells, column.missing)
     distinct = present.nunique()
     if distinct <= 1:
-        return "empty" if not distinct else "constant" if len(present) == len(column) else "constant where not missing"
-    if fold(str(column.name)) in ROW_LABELS and 2 * distinct > len(present):
+        whole = len(present) == len(column.cells)
+        return "empty" if not distinct else "constant" if whole else "constant where not missing"
+    if fold(str(present.name)) in ROW_LABELS and 2 * distinct > len(present):
         return "row labels"
-    if not holds_numbers(column) and (distinct > MOST_CATEGORIES or 2 * distinct > len(present)):
-        return f"text with {distinct} different values"
+    if column.numeric or distinct > MOST_CATEGORIES or 2 * distinct > len(present):
+        if holds_dates(present):
+            return "dates or times"
+        return None if column.numeric else f"text with {distinct} different values"
     return None
 
 
-def _values(source: str, columns: list[pd.Series], numeric: list[bool], commas_elsewhere: bool) -> pd.DataFrame:
-    numbers = parse_numbers(source, compress(columns, numeric), commas_elsewhere)
+def _values(source: str, columns: list[_Column], decimal: str | None, commas_elsewhere: bool) -> pd.DataFrame:
+    numbers = parse_numbers(source, (column.cells for column in columns if column.numeric), decimal, commas_elsewhere)
     values = {
-        column.name: numbers[str(column.name)] if chosen else without_missing(column).map(fold)
-        for column, chosen in zip(columns, numeric, strict=True)
+        cells.name: numbers[str(cells.name)] if numeric else without(cells, missing).map(lambda cell: fold(str(cell)))
+        for cells, numeric, missing in columns
     }
-    return pd.DataFrame(values, columns[0].index)
+    return pd.DataFrame(values, columns[0].cells.index)
 
 
 def _encode(values: pd.DataFrame, encoding: Encoding) -> Floats:
