@@ -9,28 +9,41 @@ import pandas as pd
 import xarray as xr
 
 from mcsel.digits import with_error
+from mcsel.errors import InputError
+from mcsel.report.selections import require_variables, with_dimensions
 
 KEYS = ["n", "delta", "criterion", "rival", "d", "t", "quantile", "condition"]
 # Mostly zeros, and as large as all the rest together.
 BULKY = ("choice_frequency", "status_frequency")
+# A spreadsheet runs neither a plain number nor a lone sign, as in the classes −1 and +1, or − and +.
+_HARMLESS = re.compile(r"[-+]((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?)?", re.ASCII)
 
 
 def tidy(summary: xr.Dataset, quantities: Iterable[str] | None = None) -> pd.DataFrame:
     """One row for each estimate: its `quantity`, its coordinates, the `estimate` and its `standard_error`."""
     if quantities is None:
         quantities = [str(name) for name in summary.data_vars if f"{name}_se" in summary and name not in BULKY]
-    frames = []
-    for name in quantities:
-        pair = xr.Dataset({"estimate": summary[name], "standard_error": summary[f"{name}_se"]})
-        frames.append(pair.to_dataframe().reset_index().dropna(subset="estimate").assign(quantity=name))
-    frame = pd.concat(frames, ignore_index=True)
+    quantities = [quantities] if isinstance(quantities, str) else list(quantities)
+    if not quantities:
+        raise InputError("there is no quantity to list; select each estimate together with its `_se`")
+    require_variables(summary, quantities)
+    frame = pd.concat([_estimates(summary, name) for name in quantities], ignore_index=True)
     frame = frame[["quantity", *(key for key in KEYS if key in frame), "estimate", "standard_error"]]
     return frame.astype({key: "Int64" for key in ("n", "d") if key in frame})
 
 
+def _estimates(summary: xr.Dataset, name: str) -> pd.DataFrame:
+    pair = xr.Dataset({"estimate": summary[name], "standard_error": summary[f"{name}_se"]})
+    # Selecting d = 3 puts that label on every variable, even one over all sizes. The store's chunks name the true ones.
+    stored = summary[name].encoding.get("preferred_chunks", pair.coords)
+    pair = pair.drop_vars([key for key in pair.coords if key not in stored and not pair[key].dims])
+    return pair.expand_dims(quantity=[name]).to_dataframe().reset_index().dropna(subset="estimate")
+
+
 def as_cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+    runs = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) and not _HARMLESS.fullmatch(value)
+    return f"'{value}" if runs else value
 
 
 def to_csv(frame: pd.DataFrame) -> str:
@@ -39,30 +52,42 @@ def to_csv(frame: pd.DataFrame) -> str:
 
 
 def league_table(summary: xr.Dataset) -> pd.DataFrame:
-    """The criteria at each n and δ, best first, each figure as text with its standard error."""
+    """The criteria at each n and δ, best first, each figure as text with its standard error.
+
+    In a selection of the summary, "best" is the best of the selected criteria.
+    """
+    require_variables(summary, ["excess_error", "difference"])
+    summary = with_dimensions(summary, "n", "delta", "criterion")
     rows = []
     for n in summary.n.values:
         for delta in summary.delta.values:
-            own = summary.sel(n=n, delta=delta)
-            order = np.argsort(own.excess_error.values, kind="stable")
-            columns = {
-                "excess error": (own.excess_error, own.excess_error_se),
-                "behind the best": (own.difference[:, order[0]], own.difference_se[:, order[0]]),
-                "regret": (own.regret, own.regret_se),
-                "median excess error": tuple(
-                    own[name].sel(quantile=0.5) for name in ("excess_quantile", "excess_quantile_se")
-                ),
-            }
-            for title, name in (("0-1 error", "chosen_zero_one_error"), ("test estimate", "test_estimate")):
-                if name in own:
-                    columns[title] = (own[name], own[f"{name}_se"])
-            arrays = {title: (mean.values, error.values) for title, (mean, error) in columns.items()}
-            for k in order:
-                cells = {title: with_error(mean[k], error[k]) for title, (mean, error) in arrays.items()}
-                cells |= {"behind the best": "best"} if k == order[0] else {}
-                rows.append({"n": int(n), "δ": f"{delta:.3g}", "criterion": str(own.criterion.values[k]), **cells})
+            setting = summary.sel(n=n, delta=delta)
+            ranked = setting.isel(criterion=np.argsort(setting.excess_error.values, kind="stable"))
+            columns = _league_columns(ranked)
+            for k, label in enumerate(ranked.criterion.values):
+                cells = {title: texts[k] for title, texts in columns.items()}
+                rows.append({"n": int(n), "δ": f"{delta:.3g}", "criterion": str(label), **cells})
     table = pd.DataFrame(rows)
     return table if summary.delta.any() else table.drop(columns="δ")
+
+
+def _league_columns(ranked: xr.Dataset) -> dict[str, list[str]]:
+    def figures(source: xr.Dataset, name: str) -> list[str]:
+        return list(map(with_error, source[name].values, source[f"{name}_se"].values))
+
+    best, *others = ranked.criterion.values
+    pairs = with_dimensions(ranked[["difference", "difference_se"]], "rival")
+    if others and best not in pairs.rival.values:
+        raise InputError(f"the best criterion, '{best}', is not among the selected rivals; leave `rival` unselected")
+    gaps = figures(pairs.sel(rival=best), "difference")[1:] if others else []
+    columns = {"excess error": figures(ranked, "excess_error"), "behind the best": ["best", *gaps]}
+    if "regret_se" in ranked:
+        columns["regret"] = figures(ranked, "regret")
+    if "excess_quantile_se" in ranked and 0.5 in ranked.coords.get("quantile", ()):
+        median = with_dimensions(ranked[["excess_quantile", "excess_quantile_se"]], "quantile").sel(quantile=0.5)
+        columns["median excess error"] = figures(median, "excess_quantile")
+    extras = {"0-1 error": "chosen_zero_one_error", "test estimate": "test_estimate"}
+    return columns | {title: figures(ranked, name) for title, name in extras.items() if f"{name}_se" in ranked}
 
 
 def league_markdown(summary: xr.Dataset) -> str:

@@ -11,7 +11,10 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
+from mcsel.arrays import Floats
+from mcsel.errors import InputError
 from mcsel.report import axes as draw
+from mcsel.report.selections import require_values, require_variables, with_dimensions
 from mcsel.report.style import ERRORS, EVIDENCE, REFERENCE, SIZES, criterion_styles
 
 _GREYS = LinearSegmentedColormap.from_list("greys", ["0.35", "0.93"])
@@ -24,6 +27,15 @@ def _few(values: Any, count: int = 3) -> list[Any]:
 
 def _start(delta: float) -> str:
     return f", δ = {delta:.3g}" if delta else ""
+
+
+def _sample_sizes(summary: xr.Dataset, n: int | Sequence[int] | None) -> list[int]:
+    return ([] if n is None else require_values(summary, "n", n)) or _few(summary.n)
+
+
+def _epoch_x(axes: Axes, t: Floats) -> Floats:
+    """The axis ends at inf, whether or not a selection does."""
+    return draw.epoch_x(axes, np.union1d(t, np.inf))[: len(t)]
 
 
 def _errors(axes: Axes, x: Any, curves: xr.Dataset, least: float, limit_apart: bool = False) -> None:
@@ -43,29 +55,40 @@ def _optimism(curves: xr.Dataset) -> float:
 
 def errors_against_t(summary: xr.Dataset, d: int | None = None, n: Sequence[int] | None = None) -> Figure:
     """Empirical error, true error and E_n + C during training, at one size (by default d*), for each δ and a few n."""
-    d = d or min(summary.attrs["d_star"], int(summary.generalization_error.isel(n=0).dropna("d", how="all").d[-1]))
-    places = [(delta, own) for delta in _few(summary.delta) for own in n or _few(summary.n)]
-    figure, grid = draw.panels(len(places), f"Errors during training, at d = {d}", len(n or _few(summary.n)))
-    for axes, (delta, own) in zip(grid, places, strict=True):
-        curves = summary.sel(n=own, delta=delta, d=d)
-        _errors(axes, draw.epoch_x(axes, summary.t.values), curves, float(curves.optimal_error), limit_apart=True)
+    require_variables(summary, ["generalization_error", "empirical_error"])
+    if "optimal_error" not in summary:
+        raise InputError("the summary has no variable 'optimal_error'")
+    summary = with_dimensions(summary, "n", "delta", "d", "t")
+    if d is None:
+        trained = summary.generalization_error.isel(n=0).dropna("d", how="all").d.values
+        d = int(max(trained[trained <= summary.attrs["d_star"]], default=summary.d.values[0]))
+    require_values(summary, "d", d)
+    sizes, t = _sample_sizes(summary, n), summary.t.values
+    places = [(delta, size) for delta in _few(summary.delta) for size in sizes]
+    figure, grid = draw.panels(len(places), f"Errors during training, at d = {d}", len(sizes))
+    for axes, (delta, size) in zip(grid, places, strict=True):
+        curves = summary.sel(n=size, delta=delta, d=d)
+        _errors(axes, _epoch_x(axes, t), curves, curves.optimal_error.values.flat[0], limit_apart=np.isinf(t[-1]))
         draw.signed_log_y(axes, _optimism(curves.isel(t=-1)))
-        axes.set_title(f"n = {own:,}{_start(delta)}", fontsize=10)
+        axes.set_title(f"n = {size:,}{_start(delta)}", fontsize=10)
     figure.supylabel("error less E(θ*(d))", fontsize=10)
     draw.legend_below(figure, grid[0])
     return figure
 
 
-def errors_against_d(summary: xr.Dataset, t: float = np.inf, n: Sequence[int] | None = None) -> Figure:
-    """The same three errors against size, at one epoch and the largest δ, for a few n."""
-    sizes = n or _few(summary.n)
+def errors_against_d(summary: xr.Dataset, t: float | None = None, n: Sequence[int] | None = None) -> Figure:
+    """The same three errors against size, at one epoch (by default the last) and the largest δ, for a few n."""
+    require_variables(summary, ["generalization_error", "empirical_error"])
+    summary = with_dimensions(summary, "n", "delta", "d", "t")
+    (t,) = require_values(summary, "t", summary.t.values[-1] if t is None else t)
+    sizes = _sample_sizes(summary, n)
     figure, grid = draw.panels(len(sizes), f"Errors against size, at t = {t:g}".replace("inf", "∞"))
-    for axes, own in zip(grid, sizes, strict=True):
-        curves = summary.sel(n=own, t=t).isel(delta=-1)
+    for axes, size in zip(grid, sizes, strict=True):
+        curves = summary.sel(n=size, t=t).isel(delta=-1)
         _errors(axes, summary.d.values, curves, summary.attrs["least_error"])
         draw.signed_log_y(axes, _optimism(curves.isel(d=slice(8))))
         draw.size_x(axes, summary.d.values.tolist())
-        axes.set_title(f"n = {own:,}", fontsize=10)
+        axes.set_title(f"n = {size:,}", fontsize=10)
     grid[0].set_ylabel("error less the least possible")
     draw.legend_below(figure, grid[0])
     return figure
@@ -73,6 +96,8 @@ def errors_against_d(summary: xr.Dataset, t: float = np.inf, n: Sequence[int] | 
 
 def size_frequency(summary: xr.Dataset) -> Figure:
     """How often each criterion chooses each size as n grows, at the largest δ."""
+    require_variables(summary, ["size_frequency"])
+    summary = with_dimensions(summary, "n", "delta", "d", "criterion")
     own, d, d_star = summary.isel(delta=-1), summary.d.values, summary.attrs["d_star"]
     columns = 3 if own.sizes["criterion"] < 10 else 4
     figure, grid = draw.panels(own.sizes["criterion"], "How often each size is chosen", columns, sharey=True)
@@ -98,12 +123,17 @@ def size_frequency(summary: xr.Dataset) -> Figure:
 
 def stopping_frequency(summary: xr.Dataset, n: int | None = None) -> Figure:
     """How often E_n + C is least at each epoch, for a few sizes, at one n (by default the largest)."""
-    own = summary.sel(n=n or summary.n.values[-1])
+    require_variables(summary, ["stopping_frequency"])
+    summary = with_dimensions(summary, "n", "delta", "d", "t")
+    own = summary.sel(n=require_values(summary, "n", n or summary.n.values[-1])[0])
+    trained = own.stopping_frequency.dropna("d").d
+    if not trained.size:
+        raise InputError(f"none of the selected sizes is trained at n = {int(own.n):,}")
     figure, grid = draw.panels(len(_few(own.delta)), f"Where Criterion O stops, at n = {int(own.n):,}", sharey=True)
     colours = dict(zip(own.d.values, colormaps[SIZES](np.linspace(0, 0.92, own.sizes["d"])), strict=True))
     for axes, delta in zip(grid, _few(own.delta), strict=True):
-        x = draw.epoch_x(axes, own.t.values)
-        for size in _few(own.stopping_frequency.dropna("d").d, 4):
+        x = _epoch_x(axes, own.t.values)
+        for size in _few(trained, 4):
             share = own.sel(delta=delta, d=size)
             draw.with_errors(
                 axes, x, share.stopping_frequency, share.stopping_frequency_se, f"d = {size}", colours[size]
@@ -116,6 +146,8 @@ def stopping_frequency(summary: xr.Dataset, n: int | None = None) -> Figure:
 
 def league(summary: xr.Dataset) -> Figure:
     """Each criterion's excess error against n, at the largest δ; scaled by n, so that constants can be compared."""
+    require_variables(summary, ["excess_error"])
+    summary = with_dimensions(summary, "n", "delta", "criterion")
     own, styles = summary.isel(delta=-1), criterion_styles(summary.criterion.values)
     figure, (axes,) = draw.panels(1, f"Excess error of each criterion's choice{_start(float(own.delta))}")
     figure.set_size_inches(6.4, 4.2 + 0.08 * len(styles))
@@ -136,6 +168,7 @@ def league(summary: xr.Dataset) -> Figure:
 
 def claim(evidence: xr.Dataset) -> Figure:
     """What one verdict rests on, from `mcsel.open_evidence`: bands against n, beside the claimed slope or level."""
+    evidence = with_dimensions(evidence, "n", "series")
     about, n = evidence.attrs, evidence.n.values
     figure, (axes,) = draw.panels(1, f"{about['title']}: {about['verdict'].replace('_', ' ')}")
     for name, colour, marker in zip(evidence.series.values, EVIDENCE, "os", strict=False):
@@ -148,7 +181,8 @@ def claim(evidence: xr.Dataset) -> Figure:
         upper = evidence.upper.isel(series=0)
         axes.plot(n, draw.drawable(upper), color=EVIDENCE[0], linestyle=":", label="its upper limit", gid="labelled")
         fitted = n[n >= about["fitted_from"]]
-        shown.append(float(upper.sel(n=fitted[0])) * (fitted / fitted[0]) ** about["slope"])
+        # From the first n of the fit, if a selection keeps any.
+        shown.append(upper.sel(n=fitted[:1]).values * (fitted / fitted[:1]) ** about["slope"])
         axes.plot(
             fitted, draw.drawable(shown[-1]), label=f"claimed slope {about['slope']:.3g}".replace("-", "−"), **reference
         )
@@ -165,6 +199,7 @@ def claim(evidence: xr.Dataset) -> Figure:
 
 def criterion_surface(trace: xr.Dataset, choices: Mapping[str, tuple[int, float]] | None = None) -> Figure:
     """A criterion's score over (d, t), from an estimator's `trace_`, with any criteria's (d, t) marked on it."""
+    trace = with_dimensions(trace, "d", "t").transpose("d", "t", ...)
     choices, score, t, d = choices or {}, draw.drawable(trace.score), trace.t.values, trace.d.values
     figure, (axes,) = draw.panels(
         1, f"The score of {next(iter(choices), 'the criterion')}; darker is better, white has none"
@@ -175,6 +210,8 @@ def criterion_surface(trace: xr.Dataset, choices: Mapping[str, tuple[int, float]
     figure.colorbar(image, extend="max")
     for k, (label, (colour, marker, _)) in enumerate(criterion_styles(choices).items()):
         size, epoch = choices[label]
+        if size not in d or epoch not in t:  # outside a selection
+            continue
         spot = np.searchsorted(t, epoch), np.searchsorted(d, size) + 0.8 * (k + 0.5) / len(choices) - 0.4
         axes.plot(*spot, marker, color=colour, markeredgecolor="white", markersize=10, label=label, gid="labelled")
     epochs, sizes = range(len(t) - 1, -1, -(1 + len(t) // 9)), range(0, len(d), 1 + len(d) // 13)
@@ -182,6 +219,6 @@ def criterion_surface(trace: xr.Dataset, choices: Mapping[str, tuple[int, float]
     axes.set_yticks(sizes, [str(d[k]) for k in sizes])
     axes.set(xlabel="epoch t", ylabel="size d")
     axes.grid(False)
-    if choices:
+    if axes.lines:
         draw.legend_below(figure, axes, 7)
     return figure
