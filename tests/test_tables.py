@@ -244,19 +244,19 @@ def test_dates_are_left_out_and_named(style, tmp_path):
 
 def test_predict_answers_every_row_that_it_can(tmp_path, capsys):
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"región": rng.choice(["EU", "NA"], 60), "y": rng.choice([-1, 1], 60)})
+    frame = pd.DataFrame({"mi región": rng.choice(["EU", "NA"], 60), "y": rng.choice([-1, 1], 60)})
     frame.to_csv(table := tmp_path / "t.csv", index=False, sep=":", encoding="cp850")
     model, options = str(tmp_path / "m.json"), ["--encoding", "cp850", "--separator", ":"]
     with pytest.raises(SystemExit, match=r"^$"):
         main(["select", str(table), "--target", "y", "--machine", "linear", "--model", model, *options])
-    table.write_text("región\nNA\nSouth America\n?\nEU\n", "cp850")
+    table.write_text("mi región\nNA\nSouth America\n?\nEU\n", "cp850")
     capsys.readouterr()
     with pytest.raises(SystemExit, match=r"^$"):
         main(["predict", model, str(table), *options[:2]])
     out, err = capsys.readouterr()
     predicted = pd.read_csv(io.StringIO(out), dtype=str).predicted_y
     assert predicted.isna().tolist() == [False, True, True, False] and set(predicted.dropna()) <= {"-1", "1"}
-    assert "'South America' in column 'región' have no prediction; the first is on line 3" in err
+    assert "'South America' in column 'mi región' have no prediction; the first is on line 3" in err
 
 
 def table_study(loss, **problem):

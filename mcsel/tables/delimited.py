@@ -66,12 +66,12 @@ def _fit(text: str, separator: str) -> _Fit:
     numbers = sum(bool(NUMBER_LIKE.fullmatch(cell)) and not cell.endswith(",") for cell in even)
     # A decimal comma cuts numbers evenly too, but never the header.
     headed = any(looks_like_header(cells) for cells in rows[:20] if len(cells) in (width - 1, width))
-    # Without numbers, rows of text under a shorter first row are one column, and no table under a title.
-    has_columns = numbers > 0 or len(rows[0]) == width
+    share = numbers / (len(rows) * width)
     if separator == " ":
-        # Spaces also stand inside cells, as in `House 7`, so they never convince.
-        return _Fit(False, headed and has_columns, numbers / (len(rows) * width))
-    return _Fit(has_columns and _convinces(rows, width), headed, numbers / (len(rows) * width))
+        # Spaces also stand inside cells, as in `House 7`, so they never convince. Words of uneven count are one column.
+        return _Fit(False, headed and (numbers > 0 or all(len(cells) == width for cells in rows)), share)
+    # Text with no numbers, under a shorter first row, is no table under a title.
+    return _Fit((numbers > 0 or len(rows[0]) == width) and _convinces(rows, width), headed, share)
 
 
 def _convinces(rows: list[list[str]], width: int) -> bool:

@@ -137,5 +137,6 @@ def _refuse(source: str, wrong: pd.Series, mark: str) -> None:
     if len(wrong):
         raise InputError(
             f"{source}, line {wrong.index[0]}, column '{wrong.name}': {str(wrong.iloc[0])[:60]!r} is not a finite "
-            f"number{' with a decimal comma' * (mark == ',')}. Correct it, or leave the column out by naming the features"
+            f"number{' with a decimal comma' * (mark == ',')}. "
+            "Correct it, or leave the column out by naming the features"
         )
