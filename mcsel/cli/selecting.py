@@ -127,7 +127,7 @@ def _predict(model: Model, file: Path, dialect: Dialect, output: Path | None) ->
     if output:
         write_atomically(output, to_csv(table))
     else:
-        sys.stdout.write(to_csv(table))
+        sys.stdout.buffer.write(to_csv(table).encode())  # As the file would be, whatever the terminal can show.
 
 
 def _result(design: Design, model: Model, choices: dict[str, Choice]) -> dict[str, Any]:

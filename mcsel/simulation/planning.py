@@ -81,11 +81,10 @@ def _plan_to_extend(admitted: Admitted, folder: Folder) -> Plan | None:
         return None
     plan, study = folder.read_plan(), admitted.study
     require_same_study(folder, plan, study)  # A file that it reads may have changed since it was admitted.
-    laboratory, is_older = Laboratory(study, plan.optima), plan.method < METHOD
-    # An older method may have misread a table, and so drawn other samples. Nothing else may.
-    if not (is_older and isinstance(study.problem, Table) and study.problem.path):
+    laboratory = Laboratory(study, plan.optima)
+    if not _may_have_misread(plan, study):
         check_draws(folder, plan, laboratory)
-    if is_older and not _reproduces(folder, plan, laboratory):
+    if plan.method < METHOD and not _reproduces(folder, plan, laboratory):
         log.warning(
             "%s: this release does not reproduce the stored replicates, as happens if a table was misread or compiled "
             "code was mixed up, so the whole study is computed again",
@@ -93,6 +92,11 @@ def _plan_to_extend(admitted: Admitted, folder: Folder) -> Plan | None:
         )
         return None
     return plan
+
+
+def _may_have_misread(plan: Plan, study: Study) -> bool:
+    """The first method dropped or misread some of a table's cells. Nothing else excuses other samples."""
+    return plan.method == 1 and isinstance(study.problem, Table) and study.problem.path is not None
 
 
 def _reproduces(folder: Folder, plan: Plan, laboratory: Laboratory) -> bool:
@@ -116,7 +120,10 @@ def _draws_agree(plan: Plan, laboratory: Laboratory) -> bool:
 def check_draws(folder: Folder, plan: Plan, laboratory: Laboratory) -> None:
     if not _draws_agree(plan, laboratory):
         was = ", ".join(f"{name} {plan.versions[name]}" for name in ("numpy", "scipy"))
-        raise InputError(f"the study {refusal(folder, [f'its seed now draws other samples than it did with {was}'])}")
+        cause = f"its seed now draws other samples than it did with {was}"
+        if _may_have_misread(plan, laboratory.study):
+            cause += f", or mcsel {plan.versions['mcsel']} read its table differently; running it again mends that"
+        raise InputError(f"the study {refusal(folder, [cause])}")
 
 
 def _order(old: Plan | None, study: Study) -> list[int]:
