@@ -39,7 +39,7 @@ CURVES = {
     "x": ("inputs", "The inputs of D_n, as the machines take them."),
     "y": ("targets", "The targets of D_n."),
     "score": ("criterion's score", "What the criterion minimises; inf where it does not search, or training failed."),
-    "loo_error": ("leverage-corrected error", "An estimate of the leave-one-out error from one training run."),
+    "loo_error": ("leave-one-out error", "Estimated with no refitting; inf where the estimate cannot be trusted."),
     "cv_error": ("cross-validated error", "The mean loss of each example when its fold is left out of training."),
     "validation_error": ("validation error", "The mean loss over the validation share of D_n."),
     "test_error": ("test error", "The mean loss over the test share of D_n."),

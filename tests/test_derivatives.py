@@ -101,7 +101,7 @@ def test_complexity_of_a_machine_too_large_for_the_lanes(rng):
 
 
 def test_leverage_correction_of_a_network_matches_its_formula(rng):
-    machine, loss, rate, epochs = mcsel.Network(2, 2), LOSSES[0], 0.2, 40
+    machine, loss, rate, epochs = mcsel.Network(2, 2, "linear"), LOSSES[0], 0.1, 40
     x, y = sample(rng, machine, loss, 50)
     end = mcsel.trace(machine, loss, x, y, rng.normal(size=9), rate=rate, epochs=[epochs], loo=True).isel(t=0)
     f, jacobian = value(machine, end.theta.values, x), differences(lambda own: value(machine, own, x), end.theta.values)

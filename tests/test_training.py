@@ -98,10 +98,9 @@ def test_leave_one_out_is_exact_for_least_squares(scale, rng):
 
 def test_more_parameters_than_examples_gives_the_limit_of_descent(rng):
     x, y, start = rng.normal(size=(5, 9)), rng.normal(size=5), rng.normal(size=9)
-    end = limit(mcsel.Linear(9), "square", x, y, start, loo=True)
+    end = limit(mcsel.Linear(9), "square", x, y, start)
     np.testing.assert_allclose(end.theta, start + np.linalg.pinv(x) @ (y - x @ start), atol=1e-12)
     assert end.status == Status.SINGULAR
-    assert end.loo_error == np.inf
 
 
 def test_separable_classes_have_no_limit(rng):

@@ -40,7 +40,7 @@ class RestrictedO(_FromCurvature, Restricted):
 
 
 class LeverageO(_FromCurvature):
-    """The leverage-corrected form of Criterion O, which does not shrink when a machine overfits."""
+    """The leave-one-out error, estimated with no refitting. Unlike C, it does not shrink when a machine overfits."""
 
     kind: Literal["o_loo"] = "o_loo"
 

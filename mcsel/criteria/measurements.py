@@ -39,7 +39,7 @@ class LeaveOneOut(Measurement):
         return ["loo_error"]
 
     def take(self, learner: Any, x: Floats, y: Floats, start: Floats, theta: Floats) -> "Measured":
-        return {"loo_error": learner.left_out_error(x, y, theta)}
+        return {"loo_error": learner.left_out_error(x, y, start, theta)}
 
 
 @dataclass(frozen=True)

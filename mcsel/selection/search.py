@@ -7,19 +7,21 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 import xarray as xr
 from pydantic import Field
-from threadpoolctl import threadpool_limits
 
 from mcsel.arrays import Floats
 from mcsel.criteria.base import Candidates, Criterion
+from mcsel.criteria.measurements import LeaveOneOut
 from mcsel.errors import InputError
 from mcsel.families import MOST_PARAMETERS, Family, Size
 from mcsel.losses import BernoulliKL, Loss, Square
 from mcsel.selection.model import MachineKind, Model, family_of
 from mcsel.settings import AnyCase, Count, Grid, Positive, Settings
 from mcsel.study import checkpoints
+from mcsel.threads import one_blas_thread
 from mcsel.training.complexity import rose_above
 from mcsel.training.descent import NEWTON_STEPS
 from mcsel.training.learners import Descent, Measured
+from mcsel.training.leave_one_out import AMPLE_ROWS
 from mcsel.training.objective import Objective
 from mcsel.training.status import Status, failed
 from mcsel.variables import describe
@@ -30,10 +32,10 @@ MOST_VALUES = 10**8
 # epochs grow with the rows.
 USUAL_HIDDEN = (3, 6, 12)
 EPOCHS_PER_ROW, FEWEST_EPOCHS, MOST_EPOCHS = 6, 400, 3000
-# With this many rows for each parameter, a network overfits little, and descent would take far too long to fit it.
+# With AMPLE_ROWS rows for each parameter, a network overfits little, and descent would take far too long to fit it.
 # A few of Newton's steps then follow a shorter descent, and where they end is a candidate. Not so for a
 # classifier, whose weights would run off wherever the classes are nearly separable.
-AMPLE_ROWS, AMPLE_EPOCHS, AMPLE_NEWTON_STEPS = 100, 1000, 60
+AMPLE_EPOCHS, AMPLE_NEWTON_STEPS = 1000, 60
 # Default sizes stop here, since a checkpoint costs d³.
 USUAL_PARAMETERS = 400
 # Of the start, relative to fan-in. Small input weights with spread biases begin as varied, nearly linear units.
@@ -93,7 +95,7 @@ def search(
     # A network's limit is costly, and is solved for only where a criterion needs it.
     with_limit = family.linear_score or ample or not all(criterion.over_time for criterion in criteria)
     objectives = [Objective(machine, loss) for machine in machines]
-    with threadpool_limits(1, "blas"), np.errstate(all="ignore"):
+    with one_blas_thread(), np.errstate(all="ignore"):
         rate = options.rate or _stable_rate(family, objectives[-1], inputs)
         learner = Descent(objectives, rate, t if with_limit else t[:-1], AMPLE_NEWTON_STEPS if ample else NEWTON_STEPS)
         learner, curves = _train(learner, inputs, targets, start, criteria, retry=options.rate is None)
@@ -196,7 +198,8 @@ def _train(
     for _ in range(8 if retry else 1):
         if all(measurements):
             # Criteria with curves of their own need no C, whose Hessians cost more than the descent.
-            curves = learner.fit(x, y, start, theta_only=True)
+            leaving_out = LeaveOneOut() in measurements
+            curves = learner.fit_leaving_out(x, y, start) if leaving_out else learner.fit(x, y, start, theta_only=True)
             error = curves["empirical_error"] = learner.error(x, y, curves["theta"])
             curves["status"][rose_above(error, error[..., 0])] = Status.DIVERGED
         else:
@@ -207,6 +210,8 @@ def _train(
     if learner.objectives[0].loss.needs_labels:
         curves["empirical_zero_one"] = learner.zero_one_error(x, y, curves["theta"])
     for own in filter(None, measurements):
+        if own.prefix + own.variables[0] in curves:
+            continue
         curves |= {
             own.prefix + name: values for name, values in own.take(learner, x, y, start, curves["theta"]).items()
         }

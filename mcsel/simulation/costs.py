@@ -4,7 +4,7 @@ import math
 import shutil
 from pathlib import Path
 
-from mcsel.criteria.measurements import Folds, Split
+from mcsel.criteria.measurements import Folds, LeaveOneOut, Split
 from mcsel.errors import InputError
 from mcsel.study import Study
 
@@ -44,8 +44,9 @@ def task_bytes(study: Study, block: int) -> int:
     """The largest sample with its encodings, a few Hessians, and a block's results with their copies."""
     d, n = int(study.d[-1]), study.n[-1]
     rows = d if study.machine.kind == "polynomial" else 0
+    displacements = d if LeaveOneOut() in study.measurements else 0
     return (
-        8 * n * (4 * (study.problem.width + 2) + 3 * rows)
+        8 * n * (4 * (study.problem.width + 2) + 3 * rows + displacements)
         + 8 * 16 * d * d
         + 4 * block * sum(bytes_per_replicate(study))
     )

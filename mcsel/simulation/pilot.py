@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 from numcodecs import Blosc
-from threadpoolctl import threadpool_limits
 
 from mcsel.simulation.costs import block_size, seconds_per_replicate
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.study import Study
+from mcsel.threads import one_blas_thread
 
 PILOT_SECONDS = 0.3
 
@@ -32,7 +32,7 @@ class Pilot(NamedTuple):
 
 def run_pilot(study: Study) -> Pilot:
     block, by_n = block_size(study), {}
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         laboratory = Laboratory(study)
         laboratory.simulate(study.n[0], range(1))  # Loads the kernels.
         resting = psutil.Process().memory_info().rss

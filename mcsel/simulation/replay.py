@@ -6,7 +6,6 @@ from os import PathLike
 import numpy as np
 import xarray as xr
 import zarr
-from threadpoolctl import threadpool_limits
 
 from mcsel.errors import InputError
 from mcsel.simulation.costs import require_disk
@@ -17,6 +16,7 @@ from mcsel.storage.datasets import COMPRESSORS, consolidating, provenance
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import METHOD, Plan
 from mcsel.storage.products import Products, zarr_keys
+from mcsel.threads import one_blas_thread
 from mcsel.variables import attributes, describe
 
 
@@ -39,7 +39,7 @@ def replay(folder: str | PathLike[str], n: int, replicate: int) -> xr.Dataset:
     if replicate not in range(study.replicates):
         raise InputError(f"replicate: the study has 0 to {study.replicates - 1}, not {replicate}")
     n, only = int(n), range(int(replicate), int(replicate) + 1)
-    with threadpool_limits(1, "blas"):
+    with one_blas_thread():
         (x, y), start, curves = laboratory.samples(n, only), laboratory.starts(n, only), laboratory.simulate(n, only)
     dims = ("delta", "d", "t", "parameter")
     variables = {name: (dims[: values.ndim - 1], values[0]) for name, values in curves.items()}

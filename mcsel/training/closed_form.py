@@ -46,6 +46,9 @@ class Whitened(NamedTuple):
     response: Floats  # (1, 1, d): w(λ, inf) on these axes
     solution: Floats
     span: Floats  # (rank, d): rows that span the examples
+    left: Floats  # (example, rank): the weighted design is left · diag(values) · span
+    values: Floats
+    negligible: float  # a singular value up to this is rounding
 
 
 def whiten(objective: Objective, sample: Points) -> Whitened:
@@ -55,11 +58,13 @@ def whiten(objective: Objective, sample: Points) -> Whitened:
     lengths = np.linalg.norm(design, axis=0)
     lengths[lengths == 0] = 1
     left, values, right = np.linalg.svd(design / lengths, full_matrices=False)
-    rank = int((values > values[0] * 16 * d * EPSILON).sum())
+    negligible = values[0] * 16 * d * EPSILON
+    rank = int((values > negligible).sum())
     axes = np.zeros((d, d))
     axes[:rank] = right[:rank] / values[:rank, None] / lengths
     solution = (sample.y.ravel() * root) @ left[:, :rank] @ axes[:rank]
-    return Whitened(axes, np.full((1, 1, d), 1 / objective.parabola[1]), solution, right[:rank] * lengths)
+    weights = np.full((1, 1, d), 1 / objective.parabola[1])
+    return Whitened(axes, weights, solution, right[:rank] * lengths, left[:, :rank], values[:rank], negligible)
 
 
 def _least_squares(objective: Objective, sample: Points, start: Floats) -> Curves:

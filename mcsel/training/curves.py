@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mcsel.arrays import Floats, Integers
 
 
@@ -12,3 +14,13 @@ class Curves(NamedTuple):
     empirical_error: Floats
     complexity: Floats
     status: Integers
+
+
+class Route(NamedTuple):
+    """Descent from one start each, recorded at more epochs than were asked for."""
+
+    epochs: Floats
+    theta: Floats  # (replicate, epoch, d)
+
+    def at(self, epochs: Floats) -> Floats:
+        return np.take(self.theta, np.searchsorted(self.epochs, epochs), axis=1)

@@ -8,7 +8,7 @@ from mcsel.arrays import Floats, Integers, nonfinite_to_inf
 from mcsel.blocks import Points
 from mcsel.training.closed_form import train_quadratic
 from mcsel.training.complexity import complexity, diagnose, response, rose_above, spectrum, spreads
-from mcsel.training.curves import Curves
+from mcsel.training.curves import Curves, Route
 from mcsel.training.objective import Objective
 from mcsel.training.status import Status
 
@@ -19,24 +19,40 @@ NEWTON_STEPS = 200
 
 
 def train(
-    objective: Objective, sample: Points, start: Floats, rate: float, t: Floats, newton_steps: int = NEWTON_STEPS
+    objective: Objective,
+    sample: Points,
+    start: Floats,
+    rate: float,
+    t: Floats,
+    newton_steps: int = NEWTON_STEPS,
+    route: Route | None = None,
 ) -> Curves:
-    """Full-batch descent from each `start` (replicate, start, d) to the ascending epochs `t`, which may end in inf."""
+    """Full-batch descent from each `start` (replicate, start, d) to the ascending epochs `t`, which may end in inf.
+
+    With one start, a `route` already taken from it saves descending again.
+    """
     if objective.is_quadratic:
         return train_quadratic(objective, sample, start, rate, t)
     runs = []
     for own in start.swapaxes(0, 1):
-        theta, status = path(objective, sample, own, rate, t, newton_steps)
+        theta, status = path(objective, sample, own, rate, t, newton_steps, route)
         curves = _measure(objective, sample, theta, rate, t, objective.error(sample, own))
         runs.append(curves._replace(status=np.maximum(curves.status, status)))
     return Curves(*(np.stack(values, axis=1) for values in zip(*runs, strict=True)))
 
 
 def path(
-    objective: Objective, sample: Points, start: Floats, rate: float, t: Floats, newton_steps: int
+    objective: Objective,
+    sample: Points,
+    start: Floats,
+    rate: float,
+    t: Floats,
+    newton_steps: int,
+    route: Route | None = None,
 ) -> tuple[Floats, Integers]:
     """θ over (replicate, t, d) from one start each, and a status that says only where no limit was found."""
-    theta = objective.descend(sample, start, rate, t[np.isfinite(t)].astype(int))
+    epochs = t[np.isfinite(t)]
+    theta = route.at(epochs) if route else objective.descend(sample, start, rate, epochs)
     status = np.zeros((len(start), len(t)), np.int8)
     if np.isfinite(t[-1]):
         return theta, status

@@ -12,7 +12,7 @@ from mcsel.errors import InputError
 from mcsel.losses import AnyLoss, Loss, spell_out
 from mcsel.machines import Machine
 from mcsel.training.descent import train
-from mcsel.training.leave_one_out import leave_one_out
+from mcsel.training.leave_one_out import leave_one_out, route_needed
 from mcsel.training.objective import Objective
 from mcsel.training.samples import batches
 from mcsel.training.true_error import TrueError
@@ -67,12 +67,15 @@ def trace(
     start = np.broadcast_to(start, (len(y), machine.d))
     results: dict[str, Any] = {}
     for members, sample in batches(objective, x, y, condense=not loo):
-        trained = train(objective, sample, start[members, None], float(rate), t)
+        route = route_needed(objective, sample, start[members], float(rate), t) if loo else None
+        trained = train(objective, sample, start[members, None], float(rate), t, route=route)
         curves = {name: values[:, 0] for name, values in trained._asdict().items()}
         if truth is not None:
             curves["true_error"] = truth(objective, curves["theta"])
         if loo:
-            curves["loo_error"] = leave_one_out(objective, sample, curves["theta"], float(rate), t)
+            curves["loo_error"] = leave_one_out(
+                objective, sample, start[members], curves["theta"], float(rate), t, route
+            )
         for name, values in curves.items():
             if name not in results:
                 results[name] = np.empty((len(y), *values.shape[1:]), values.dtype)

@@ -15,7 +15,7 @@ from mcsel.arrays import Floats, Integers
 from mcsel.blocks import Points
 from mcsel.training.descent import NEWTON_STEPS, path, train
 from mcsel.training.intervals import Intervals, labels_at
-from mcsel.training.leave_one_out import leave_one_out
+from mcsel.training.leave_one_out import leave_one_out, route_needed
 from mcsel.training.objective import Objective
 from mcsel.training.samples import batches
 
@@ -85,6 +85,24 @@ class Descent(Learner):
             return {"theta": theta, "status": status}
         return {"theta": theta, "empirical_error": error, "complexity": complexity, "status": status}
 
+    def fit_leaving_out(self, x: Floats, y: Floats, start: Floats) -> Measured:
+        """`fit` with `theta_only`, and `loo_error` from the same descent."""
+        if self.objectives[-1].is_quadratic:
+            curves = self.fit(x, y, start, theta_only=True)
+            return curves | {"loo_error": self.left_out_error(x, y, start, curves["theta"])}
+        shape = (*start.shape[:2], len(self.objectives), len(self.t))
+        theta, status, error = np.full((*shape, self.sizes[-1]), np.nan), np.empty(shape, np.int8), np.empty(shape)
+        for members, size, objective, sample in self.each(x, y, condense=False):
+            for which in range(start.shape[1]):
+                run, d = (members, which, size), objective.machine.d
+                route = route_needed(objective, sample, start[run][:, :d], self.rate, self.t)
+                found, status[run] = path(
+                    objective, sample, start[run][:, :d], self.rate, self.t, self.newton_steps, route
+                )
+                theta[members, which, size, :, :d] = found
+                error[run] = leave_one_out(objective, sample, start[run][:, :d], found, self.rate, self.t, route)
+        return {"theta": theta, "status": status, "loo_error": error}
+
     def _measure(
         self, x: Floats, y: Floats, theta: Floats, how: Callable[[Objective, Points, Floats], Floats]
     ) -> Floats:
@@ -99,12 +117,13 @@ class Descent(Learner):
     def zero_one_error(self, x: Floats, y: Floats, theta: Floats) -> Floats:
         return self._measure(x, y, theta, Objective.zero_one_error)
 
-    def left_out_error(self, x: Floats, y: Floats, theta: Floats) -> Floats:
-        def from_each_start(objective: Objective, sample: Points, paths: Floats) -> Floats:
-            errors = [leave_one_out(objective, sample, path, self.rate, self.t) for path in paths.swapaxes(0, 1)]
-            return np.stack(errors, axis=1)
-
-        return self._measure(x, y, theta, from_each_start)
+    def left_out_error(self, x: Floats, y: Floats, start: Floats, theta: Floats) -> Floats:
+        error = np.empty(theta.shape[:-1])
+        for members, size, objective, sample in self.each(x, y, condense=False):
+            for which in range(start.shape[1]):
+                first, found = (values[members, which, size, ..., : objective.machine.d] for values in (start, theta))
+                error[members, which, size] = leave_one_out(objective, sample, first, found, self.rate, self.t)
+        return error
 
 
 @dataclass(frozen=True)

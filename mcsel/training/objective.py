@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from mcsel.blocks import Points
 from mcsel.kernels import engine
 from mcsel.kernels.losses import LossKernels, loss_kernels
 from mcsel.losses import Loss, ZeroOne
-from mcsel.machines import Machine
+from mcsel.machines import Linear, Machine
 from mcsel.outputs import OUTPUTS, Output
 
 
@@ -32,6 +32,10 @@ class Objective:
     @property
     def is_quadratic(self) -> bool:
         return self.machine.is_linear and self.loss.quadratic
+
+    @property
+    def has_linear_score(self) -> bool:
+        return isinstance(self.machine, Linear)
 
     @cached_property
     def _reading(self) -> tuple[LossKernels, float]:
@@ -95,14 +99,13 @@ class Objective:
         parts = machine.forward, machine.backward, machine.gram, loss.terms
         return minimise(*parts, *self._over(points), setting, dense(start), iterations)
 
-    def left_out_error(self, points: Points, theta: Floats, axes: Floats, response: Floats) -> Floats:
-        from mcsel.kernels.leverage import left_out_errors
+    def left_out_errors(self, points: Points, *arguments: Any) -> Floats:
+        """`mcsel.kernels.displacement.left_out_errors`, which describes the arguments."""
+        from mcsel.kernels.displacement import left_out_errors
 
         machine, (loss, setting) = self.machine.kernels, self._reading
-        of_f = _kernels(OUTPUTS["linear"], self.loss)
-        parts = machine.forward, machine.jacobian, loss.terms, of_f.terms
-        arrays = map(dense, (theta, axes, response))
-        return nonfinite_to_inf(left_out_errors(*parts, *self._over(points), setting, *arrays, points.n))
+        parts = machine.forward, machine.jacobian, loss.terms
+        return nonfinite_to_inf(left_out_errors(*parts, *self._over(points), setting, *arguments))
 
 
 def _kernels(output: Output, loss: Loss) -> LossKernels:
