@@ -17,7 +17,7 @@ from benchmarks import baseline
 from benchmarks.measuring import SEED, header, row, seconds
 from mcsel.elementary import tanh
 from mcsel.kernels.lanes import WIDTH, load, spread, store
-from mcsel.losses import Square
+from mcsel.models.losses import Square
 from mcsel.training.complexity import spectrum
 from mcsel.training.objective import Objective
 

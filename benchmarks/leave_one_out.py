@@ -11,8 +11,8 @@ import numpy as np
 
 import mcsel
 from benchmarks.measuring import SEED, header, row
-from mcsel.losses import BernoulliKL, Loss, Smooth01, Square
-from mcsel.study import checkpoints
+from mcsel.models.losses import BernoulliKL, Loss, Smooth01, Square
+from mcsel.study.definition import checkpoints
 from mcsel.training.objective import Objective
 
 SAMPLES, ROWS, EPOCHS = 20, 60, np.array([3, 30, 300, 1500])

@@ -15,7 +15,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 import mcsel
 from benchmarks.measuring import SEED, header, row, seconds
 from benchmarks.tables import Table, classification_tables, regression_tables
-from mcsel.digits import with_error
+from mcsel.base.digits import with_error
 
 SPLITS = 10
 warnings.simplefilter("ignore", ConvergenceWarning)

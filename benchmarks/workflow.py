@@ -14,10 +14,10 @@ import xarray as xr
 
 import mcsel
 from benchmarks.measuring import MCSEL, ROOT, SEED, header, row, seconds, usage
-from mcsel.simulation.costs import block_size
+from mcsel.base.yaml_files import load_yaml
 from mcsel.simulation.laboratory import Laboratory
-from mcsel.study import Study
-from mcsel.study_file import load_yaml
+from mcsel.study.costs import block_size
+from mcsel.study.definition import Study
 
 
 def kernel_seconds(path: Path) -> float:

@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable
 
-from mcsel.errors import InputError
+from mcsel.base.errors import InputError
 
 
 def finite_class_bound(n: int, classifiers: int, eta: float = 0.05) -> float:

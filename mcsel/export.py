@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mcsel.digits import with_error
-from mcsel.errors import InputError
-from mcsel.report.selections import require_variables, with_dimensions
+from mcsel.analysis.selections import require_variables, with_dimensions
+from mcsel.base.digits import with_error
+from mcsel.base.errors import InputError
 
 KEYS = ["n", "delta", "criterion", "rival", "d", "t", "quantile", "condition"]
 # Mostly zeros, and as large as all the rest together.

@@ -11,11 +11,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
-from mcsel.arrays import Floats
-from mcsel.errors import InputError
-from mcsel.report import axes as draw
-from mcsel.report.selections import require_values, require_variables, with_dimensions
-from mcsel.report.style import ERRORS, EVIDENCE, REFERENCE, SIZES, criterion_styles
+from mcsel.analysis.selections import require_values, require_variables, with_dimensions
+from mcsel.base.arrays import Floats
+from mcsel.base.errors import InputError
+from mcsel.drawing import axes as draw
+from mcsel.drawing.style import ERRORS, EVIDENCE, REFERENCE, SIZES, criterion_styles
 
 _GREYS = LinearSegmentedColormap.from_list("greys", ["0.35", "0.93"])
 

@@ -11,9 +11,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from scipy.optimize import linprog
 
-from mcsel.arrays import Booleans, Floats, finite_array, first_minimum
+from mcsel.base.arrays import Booleans, Floats, finite_array, first_minimum
+from mcsel.base.errors import InputError
 from mcsel.bounds import vc_bound
-from mcsel.errors import InputError
 
 MOST_POINTS = 16
 MOST_LABELLINGS = 200_000

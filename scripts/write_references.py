@@ -13,16 +13,16 @@ import mcsel
 import mcsel.analysis.claims
 from mcsel.analysis.claims.base import CLAIMS
 from mcsel.analysis.statistics import STATISTICS
+from mcsel.base.settings import Part, Settings
+from mcsel.base.variables import COORDINATES, CURVES, NEVER_STORED
 from mcsel.cluster.settings import QUEUES, Cluster
 from mcsel.criteria.base import Criterion
-from mcsel.driver import Config
-from mcsel.families import Growth, Machines
-from mcsel.losses import Loss
+from mcsel.models.losses import Loss
 from mcsel.problems.base import Problem
 from mcsel.problems.noise import Noise
-from mcsel.settings import Part, Settings
-from mcsel.study import ClaimSettings, Start, Study, Training
-from mcsel.variables import COORDINATES, CURVES
+from mcsel.runner.driver import Config
+from mcsel.study.definition import ClaimSettings, Start, Study, Training
+from mcsel.study.families import Growth, NestedModels
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "<!-- Written by scripts/write_references.py -->\n"
@@ -30,7 +30,7 @@ SECTIONS: dict[str, type[Settings]] = {
     "Top level": Study,
     "problem": Problem,
     "problem.noise": Noise,
-    "machine": Machines,
+    "machine": NestedModels,
     "machine.grow": Growth,
     "loss": Loss,
     "training": Training,
@@ -103,7 +103,13 @@ def results_page() -> Iterator[str]:
     yield "# Stored variables\n\n[Results](../results.md) lists the files. A study stores those that apply to it.\n"
     yield "## Coordinates\n\n" + described(COORDINATES)
     yield "## Curves\n\nIn `trace.zarr` they lie over `(n, delta, replicate, d, t)`; `theta` adds `parameter`.\n"
-    yield described(CURVES)
+    rows = [
+        [f"`{curve.name}`", "no" if curve.needs_population else "yes", f"{curve.long_name}. {curve.description}"]
+        for curve in CURVES
+    ]
+    yield table(["name", "criteria may read it", "meaning"], rows)
+    yield "`replay`, `samples.zarr` and an estimator's `trace_` add these:\n"
+    yield described({entry.name: (entry.long_name, entry.description) for entry in NEVER_STORED})
     yield "## Status\n\n" + table(
         ["code", "name", "meaning"], [[str(int(s)), f"`{s.name.lower()}`", s.meaning] for s in mcsel.Status]
     )

@@ -13,17 +13,17 @@ from ruamel.yaml import YAML
 
 from mcsel.analysis.summary import summarise
 from mcsel.analysis.verdicts import judge
+from mcsel.base.validation import validated
 from mcsel.cli import main
 from mcsel.cluster.settings import Local
-from mcsel.report.drawing import draw_figures
+from mcsel.report.images import draw_figures
 from mcsel.report.pages import write_report
 from mcsel.simulation.admission import admit
 from mcsel.simulation.planning import make_plan
-from mcsel.simulation.site import Site
 from mcsel.simulation.tasks import mark_finished, pending_blocks, simulate_blocks
 from mcsel.storage.folder import Folder
-from mcsel.study import Study
-from mcsel.validation import validated
+from mcsel.storage.stored_study import Site
+from mcsel.study.definition import Study
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")

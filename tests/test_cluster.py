@@ -193,7 +193,7 @@ def test_unfit_workers_are_named_before_any_work(tmp_path, monkeypatch):
     with workers(Local(), 1, folder) as pool:
         assert list(pool.map(pow, 2, [5])) == [(0, 32)]
         unseeing = type(pool)(pool.client, folder, lambda: None)
-        monkeypatch.setattr("mcsel.cluster.fitness.code_digest", lambda: "another")
+        monkeypatch.setattr("mcsel.cluster.inspection.code_digest", lambda: "another")
         with pytest.raises(mcsel.InputError, match="runs another version of mcsel"):
             next(type(pool)(pool.client, folder, lambda: None).map(pow, 2, [5]))
         folder.plan.unlink()

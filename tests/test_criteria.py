@@ -7,11 +7,11 @@ from sklearn.model_selection import KFold, cross_val_predict
 from statsmodels.tools import eval_measures
 
 import mcsel
+from mcsel.base.validation import validated
 from mcsel.criteria import AnyCriterion
 from mcsel.criteria.base import Candidates, modest_sizes
-from mcsel.losses import BernoulliKL, Smooth01, Square
+from mcsel.models.losses import BernoulliKL, Smooth01, Square
 from mcsel.simulation.laboratory import Laboratory
-from mcsel.validation import validated
 
 D = np.array([1, 2, 3, 4])
 

@@ -6,11 +6,11 @@ import pytest
 from conftest import ROOT, conclude, mcsel_command, needs, run_here, simulate_here, study_with
 
 import mcsel
+from mcsel.base.validation import validated
 from mcsel.criteria.base import Criterion
-from mcsel.losses import Loss
+from mcsel.models.losses import Loss
 from mcsel.problems import AnyProblem
 from mcsel.storage.folder import Folder
-from mcsel.validation import validated
 
 EXAMPLES = ROOT / "docs/examples"
 with_jax = needs(find_spec("jax"), "the jax extra")

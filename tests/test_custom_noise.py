@@ -5,12 +5,12 @@ import pytest
 from conftest import QUADRATIC, study_with, write_study
 
 import mcsel
+from mcsel.base.validation import validated
 from mcsel.cluster.settings import AnyCluster
-from mcsel.losses import Smooth01
+from mcsel.models.losses import Smooth01
 from mcsel.problems.noise import Bernoulli, Flip, Gaussian, Student, Uniform
 from mcsel.simulation.admission import admit
 from mcsel.storage.folder import Folder
-from mcsel.validation import validated
 
 
 class Scaled(mcsel.AdditiveNoise):
@@ -33,7 +33,7 @@ class Biased(mcsel.Noise):
     def draw(self, rng, x, signal):
         return signal + rng.choice([0.0, 1.0], len(x))
 
-    def rule(self, x, signal, demand):
+    def rule(self, x, signal, needs):
         return signal[:, None] + [0.0, 1.0], np.full((len(x), 2), 0.5)
 
 
@@ -46,7 +46,7 @@ class QuietlyNoisier(mcsel.Problem):
         x = rng.uniform(-1, 1, (n, 1))
         return x, x[:, 0] ** 2 + 0.005 * rng.standard_normal(n)
 
-    def population(self, demand):
+    def population(self, needs):
         x, weight = (values.repeat(2) for values in np.polynomial.legendre.leggauss(32))
         return mcsel.Population(x[:, None], x**2 + np.tile([-0.001, 0.001], 32), weight / 4)
 
@@ -81,8 +81,8 @@ def test_a_study_checks_its_noise(tmp_path):
 
 def test_the_least_error_allows_for_noise_that_is_not_centred():
     study = study_with(problem=QUADRATIC["problem"] | {"noise": Biased()})
-    assert study.problem.floor(study.loss, study.demand()) == pytest.approx(0.25)
-    assert study.problem.floor(Smooth01(), study.demand()) is None
+    assert study.problem.floor(study.loss, study.rule_needs()) == pytest.approx(0.25)
+    assert study.problem.floor(Smooth01(), study.rule_needs()) is None
 
 
 def test_only_sections_with_a_public_base_take_a_class():

@@ -11,7 +11,7 @@ import xarray as xr
 
 import mcsel
 from mcsel import export, figures
-from mcsel.digits import with_error
+from mcsel.base.digits import with_error
 
 FIGURES = [
     figures.errors_against_t,

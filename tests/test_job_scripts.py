@@ -13,14 +13,14 @@ from dask.utils import parse_bytes
 import mcsel
 from mcsel.analysis.aggregation import aggregate, in_process
 from mcsel.analysis.memory import tally_bytes
+from mcsel.base.validation import validated
 from mcsel.cluster.jobs import make_job
 from mcsel.cluster.schedulers import SCHEDULERS
 from mcsel.cluster.settings import QUEUES, AnyCluster
-from mcsel.simulation.costs import MOST_TASK_BYTES
-from mcsel.simulation.site import Site, opened
 from mcsel.simulation.tasks import simulate
 from mcsel.storage.folder import Folder
-from mcsel.validation import validated
+from mcsel.storage.stored_study import Site, opened
+from mcsel.study.costs import MOST_TASK_BYTES
 
 pytestmark = pytest.mark.filterwarnings("ignore:OAR Job memory")
 AWKWARD = ["a b", 'it\'s "é" $HOME $(id) `id` %j \\n ;*', "two\n#$ -h\nlines"]

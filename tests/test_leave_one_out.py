@@ -5,8 +5,8 @@ import pytest
 from numpy.polynomial.legendre import legvander
 
 import mcsel
-from mcsel.losses import BernoulliKL, GaussianKL, Smooth01, Square
-from mcsel.outputs import OUTPUTS
+from mcsel.models.losses import BernoulliKL, GaussianKL, Smooth01, Square
+from mcsel.models.outputs import OUTPUTS
 from mcsel.training.learners import Descent
 from mcsel.training.objective import Objective
 

@@ -16,11 +16,11 @@ import pytest
 from conftest import ROOT
 from ruamel.yaml import YAML
 
+from mcsel.base.validation import validated
 from mcsel.cli import main
 from mcsel.cli.arguments import build_parser
-from mcsel.driver import Config
-from mcsel.study import Study
-from mcsel.validation import validated
+from mcsel.runner.driver import Config
+from mcsel.study.definition import Study
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]

@@ -8,7 +8,7 @@ from scipy.stats import norm, t, uniform
 from sklearn.datasets import load_diabetes
 
 import mcsel
-from mcsel.digits import with_error
+from mcsel.base.digits import with_error
 from mcsel.simulation.laboratory import Laboratory
 
 RANDOM = QUADRATIC["training"] | {"start": {"kind": "random"}}
@@ -61,7 +61,7 @@ def test_a_tables_true_error_is_the_mean_over_its_rows():
 
 def test_zero_one_error_is_counted_over_the_population():
     study = study_with(**LOGISTIC)
-    x, y, weight = study.problem.population(study.demand())
+    x, y, weight = study.problem.population(study.rule_needs())
     curves = Laboratory(study).simulate(64, range(2))
     says_one = np.nan_to_num(curves["theta"]) @ np.c_[np.ones(len(x)), x].T > 0
     np.testing.assert_allclose(curves["true_zero_one"], (says_one != y) @ weight, 1e-12)

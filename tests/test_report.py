@@ -10,7 +10,7 @@ from selenium import webdriver
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import mcsel
-from mcsel.report.drawing import draw_figures
+from mcsel.report.images import draw_figures
 from mcsel.report.pages import write_index, write_report
 
 NAME = "<img src=x onerror=alert(1)> & #1"

@@ -4,10 +4,10 @@ import pytest
 from conftest import ROOT, mcsel_command, write_study
 
 import mcsel
-from mcsel.driver import Config
+from mcsel.base.validation import validated
+from mcsel.runner.driver import Config
 from mcsel.simulation.admission import admit
 from mcsel.storage.folder import Folder
-from mcsel.validation import validated
 
 CLEAN = (ROOT / "config/studies/polynomial.yaml").read_text()
 

@@ -10,7 +10,7 @@ import mcsel
 from mcsel.analysis.aggregation import in_process
 from mcsel.analysis.intervals import share_band
 from mcsel.analysis.tally import Tally
-from mcsel.digits import with_error, with_limits
+from mcsel.base.digits import with_error, with_limits
 
 
 @given(st.integers(2, 300), st.integers(0, 4), st.sampled_from([1, 8, 64]))

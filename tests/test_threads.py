@@ -6,8 +6,8 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import mcsel
+from mcsel.base.threads import one_blas_thread
 from mcsel.selection import search
-from mcsel.threads import one_blas_thread
 
 
 def blas_threads():

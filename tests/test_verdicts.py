@@ -12,8 +12,8 @@ import mcsel
 from mcsel.analysis.claims.optimality import judge_rate
 from mcsel.analysis.tally import Tally
 from mcsel.analysis.verdicts import findings, gather_evidence
-from mcsel.simulation.site import Site, opened
 from mcsel.storage.folder import Folder
+from mcsel.storage.stored_study import Site, opened
 
 
 def verdicts(folder, claim, delta=None):

@@ -10,12 +10,12 @@ import mcsel.analysis.claims  # noqa: F401 (claims declare statistics of their o
 from mcsel.analysis.span import FOLDS, Picks, Span
 from mcsel.analysis.statistics import Statistic, lengths, statistics_of
 from mcsel.analysis.tally import BATCHES, Tally
-from mcsel.arrays import Floats, first_minimum, nonfinite_to_inf
-from mcsel.simulation.costs import cells
+from mcsel.base.arrays import Floats, first_minimum, nonfinite_to_inf
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.oracles import oracle_for
-from mcsel.simulation.site import Site, opened
-from mcsel.study import Study
+from mcsel.storage.stored_study import Site, opened
+from mcsel.study.costs import cells
+from mcsel.study.definition import Study
 
 # Values of one variable that are held at once, and spans in one task.
 SPAN_VALUES = 2**19

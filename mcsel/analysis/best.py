@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcsel.analysis.tally import Tally
-from mcsel.arrays import Floats, Integers, first_minimum, nonfinite_to_inf
+from mcsel.base.arrays import Floats, Integers, first_minimum, nonfinite_to_inf
 
 
 @np.errstate(invalid="ignore")

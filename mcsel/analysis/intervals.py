@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, stdtrit
 
-from mcsel.arrays import Floats, nonfinite_to_inf
+from mcsel.base.arrays import Floats, nonfinite_to_inf
 
 TAIL = 0.025
 

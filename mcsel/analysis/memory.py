@@ -3,9 +3,9 @@
 from mcsel.analysis.aggregation import SPAN_VALUES
 from mcsel.analysis.statistics import statistics_of
 from mcsel.analysis.tally import BATCHES
-from mcsel.simulation.costs import cells
 from mcsel.storage.plan import Plan
-from mcsel.study import Study
+from mcsel.study.costs import cells
+from mcsel.study.definition import Study
 
 
 def tally_bytes(study: Study, plan: Plan) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcsel.analysis.intervals import TAIL, Band, multiplier
 from mcsel.analysis.tally import Tally
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 
 # How far a measured exponent may lie above the claimed one.
 TOLERANCE = 0.15

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcsel.arrays import Floats, Integers, first_minimum
+from mcsel.base.arrays import Floats, Integers, first_minimum
+from mcsel.base.variables import variable
 from mcsel.criteria.base import Candidates, Criterion
 from mcsel.criteria.effective import CriterionO
 from mcsel.storage.trace import TraceStore
-from mcsel.study import Study
+from mcsel.study.definition import Study
 
 # A fixed candidate is picked on the replicates outside a fold, and scored on those within it.
 FOLDS = 8
@@ -23,13 +24,12 @@ class Picks(NamedTuple):
     t: Integers  # (fold, delta, d)
 
 
-def from_sample_alone(name: str) -> bool:
-    return "true_" not in name and name not in {"theta", "control", "distance", "worst_gap"}
-
-
 class _Visible(Mapping[str, Any]):
     def __init__(self, span: "Span") -> None:
-        self._span, self._names = span, [name for name in span.store.plan.variables if from_sample_alone(name)]
+        self._span, self._names = (
+            span,
+            [name for name in span.store.plan.variables if not variable(name).needs_population],
+        )
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._names:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mcsel.analysis.span import Span
-from mcsel.arrays import Floats, Integers
+from mcsel.base.arrays import Floats, Integers
+from mcsel.base.statuses import Status
 from mcsel.storage.plan import Plan
-from mcsel.training.status import Status
 
 GRID = ("delta", "d", "t")
 BY_CRITERION = ("delta", "criterion")

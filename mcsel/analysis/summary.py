@@ -14,16 +14,16 @@ from mcsel.analysis.intervals import quantile_with_error
 from mcsel.analysis.memory import tally_bytes
 from mcsel.analysis.statistics import Statistic, statistics_of
 from mcsel.analysis.tally import Tally
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
+from mcsel.base.statuses import Status
 from mcsel.cluster.settings import Cluster, Running
-from mcsel.simulation.costs import cells
-from mcsel.simulation.site import Site, opened
 from mcsel.storage.datasets import as_files
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Plan
 from mcsel.storage.products import Products
-from mcsel.study import Study
-from mcsel.training.status import Status
+from mcsel.storage.stored_study import Site, opened
+from mcsel.study.costs import cells
+from mcsel.study.definition import Study
 
 QUANTILES = [0.1, 0.5, 0.9]
 # One process tallies this many values in about the time that starting workers takes.

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mcsel.arrays import Floats, nonfinite_to_inf
+from mcsel.base.arrays import Floats, nonfinite_to_inf
 
 # Replicate r belongs to batch r mod BATCHES. Resampling batches stands in for resampling replicates.
 BATCHES = 64

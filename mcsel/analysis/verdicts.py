@@ -11,11 +11,11 @@ import xarray as xr
 
 import mcsel.analysis.claims  # noqa: F401 (registers the claims)
 from mcsel.analysis.claims.base import CLAIMS, Claim, Evidence, Finding, NotApplicable
-from mcsel.simulation.site import study_of
+from mcsel.base.statuses import Status
 from mcsel.storage.datasets import load
 from mcsel.storage.folder import Folder
 from mcsel.storage.products import Products
-from mcsel.training.status import Status
+from mcsel.storage.stored_study import study_of
 
 
 def gather_evidence(folder: Folder) -> Evidence:

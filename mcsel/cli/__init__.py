@@ -4,9 +4,9 @@ import errno
 import sys
 from importlib import import_module
 
+from mcsel.base.errors import InputError
+from mcsel.base.processes import tolerate_any_character
 from mcsel.cli.arguments import build_parser
-from mcsel.environment import tolerate_any_character
-from mcsel.errors import InputError
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -3,19 +3,19 @@
 from collections import Counter
 from pathlib import Path
 
+from mcsel.base.errors import InputError
+from mcsel.base.yaml_files import load_yaml
 from mcsel.cli.arguments import STEPS
 from mcsel.cli.running import study_paths, usable_cores
-from mcsel.errors import InputError
 from mcsel.report.text import failure_lines, heading
-from mcsel.results import open_summary, open_trace, read_verdicts
 from mcsel.simulation.admission import admit, portable, require_same_study
-from mcsel.simulation.site import study_of
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Plan, revised
 from mcsel.storage.products import Products
-from mcsel.study import Study
-from mcsel.study_file import load_yaml
+from mcsel.storage.reading import open_summary, open_trace, read_verdicts
+from mcsel.storage.stored_study import study_of
+from mcsel.study.definition import Study
 
 MOST_LISTED = 10
 

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from mcsel.environment import COMPUTING
-from mcsel.shipped import shipped
+from mcsel.base.processes import COMPUTING
+from mcsel.base.shipped import shipped
 
 
 def usable_cores() -> int:
@@ -16,7 +16,7 @@ def study_paths(studies: list[Path]) -> list[Path]:
 
 
 def run(studies: list[Path], results: Path, cores: int | None, cluster: str, fresh: bool, dry_run: bool) -> int:
-    from mcsel.driver import Run
+    from mcsel.runner.driver import Run
 
     workflow = Run({"studies": study_paths(studies), "results": results, "cluster": cluster, "fresh": fresh})
     workflow.prepare(cores := cores or usable_cores())
@@ -37,7 +37,7 @@ def run(studies: list[Path], results: Path, cores: int | None, cluster: str, fre
 
 def _snakemake(options: list[str], spare_cache: Path) -> bool:
     """In this process, so that a signal to `mcsel run` is a signal to the workflow."""
-    from mcsel.simulation.costs import nearest_existing
+    from mcsel.study.costs import nearest_existing
 
     os.environ.pop("SNAKEMAKE_PROFILE", None)
     cache, here = os.environ.get("XDG_CACHE_HOME"), Path.cwd()
@@ -59,6 +59,6 @@ def _snakemake(options: list[str], spare_cache: Path) -> bool:
 
 def step(name: str, folder: Path, log: Path, cores: int) -> None:
     os.environ.update(COMPUTING)
-    from mcsel.steps import run_step
+    from mcsel.runner.steps import run_step
 
     run_step(name, folder, log, cores)

@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from mcsel.base.errors import InputError
+from mcsel.base.validation import validated
 from mcsel.criteria import AnyCriterion
-from mcsel.errors import InputError
 from mcsel.export import to_csv
 from mcsel.selection.model import Model, load_model
 from mcsel.selection.search import Choice, Options, Search, search
@@ -17,7 +18,6 @@ from mcsel.storage.written import write_atomically
 from mcsel.tables.cells import read_cells
 from mcsel.tables.design import Design, build_design, encode_like
 from mcsel.tables.dialect import Dialect
-from mcsel.validation import validated
 
 # Those that need no training beyond the one run.
 OTHERS = ["o_loo", "o", "o_limit", "c", "aic", "bic"]

@@ -4,9 +4,9 @@ import shlex
 from pathlib import Path
 from typing import Any
 
+from mcsel.base.errors import InputError, suggest
+from mcsel.base.shipped import shipped
 from mcsel.cli.running import study_paths
-from mcsel.errors import InputError, suggest
-from mcsel.shipped import shipped
 
 
 def init(path: Path, example: str | None) -> None:

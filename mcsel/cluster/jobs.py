@@ -12,10 +12,10 @@ from typing import Any
 import dask
 from distributed import Security, Status
 
+from mcsel.base.processes import COMPUTING
 from mcsel.cluster.schedulers import SCHEDULERS
 from mcsel.cluster.settings import Queue
 from mcsel.cluster.workers import NO_HTTP
-from mcsel.environment import COMPUTING
 
 WORKER_ENVIRONMENT = COMPUTING | {
     "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]",

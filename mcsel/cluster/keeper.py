@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mcsel.base.errors import InputError
 from mcsel.cluster.schedulers import SCHEDULERS
 from mcsel.cluster.settings import Queue
-from mcsel.errors import InputError
 
 log = logging.getLogger(__name__)
 

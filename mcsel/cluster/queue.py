@@ -9,12 +9,12 @@ from typing import Any
 
 from distributed import Scheduler, Security, SpecCluster
 
+from mcsel.base.errors import InputError
 from mcsel.cluster.jobs import given_options, make_job, write_keys
 from mcsel.cluster.keeper import Keeper
 from mcsel.cluster.schedulers import SCHEDULERS
 from mcsel.cluster.settings import Queue
 from mcsel.cluster.workers import NO_HTTP
-from mcsel.errors import InputError
 from mcsel.storage.folder import Folder
 
 

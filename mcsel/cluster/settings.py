@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from mcsel.errors import InputError, suggest
-from mcsel.settings import AnyCase, AnyKind, Count, Location, Part, Positive
+from mcsel.base.errors import InputError, suggest
+from mcsel.base.kinds import AnyKind
+from mcsel.base.settings import AnyCase, Count, Location, Part, Positive
 
 QueueName = Literal["slurm", "pbs", "sge", "lsf", "oar", "moab", "htcondor"]
 QUEUES = get_args(QueueName)

@@ -14,10 +14,10 @@ from typing import Any
 import dask
 from distributed import Client, Future, KilledWorker, LocalCluster, Security, wait
 
-from mcsel.cluster.fitness import Inspection
+from mcsel.base.errors import InputError
+from mcsel.base.processes import COMPUTING
+from mcsel.cluster.inspection import Inspection
 from mcsel.cluster.settings import Cluster, Queue, Running
-from mcsel.environment import COMPUTING
-from mcsel.errors import InputError
 from mcsel.storage.folder import Folder
 
 log = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
+from mcsel.base.kinds import AnyKind
 from mcsel.criteria import effective, penalised, resampling  # noqa: F401 (defining a kind registers it)
 from mcsel.criteria.base import Criterion
-from mcsel.settings import AnyKind
 
 AnyCriterion = Annotated[Criterion, AnyKind(Criterion)]

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from mcsel.arrays import Booleans, Floats, Integers, first_minimum, nonfinite_to_inf
-from mcsel.losses import Loss
-from mcsel.settings import Count, Part, Text
-from mcsel.training.status import Status, failed
+from mcsel.base.arrays import Booleans, Floats, Integers, first_minimum, nonfinite_to_inf
+from mcsel.base.settings import Count, Part, Text
+from mcsel.base.statuses import Status, failed
+from mcsel.models.losses import Loss
 
 if TYPE_CHECKING:
-    from mcsel.criteria.measurements import Measurement
+    from mcsel.training.measurements import Measurement
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 from typing import Literal
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.criteria.base import Candidates, Criterion, Restricted
-from mcsel.criteria.measurements import LeaveOneOut, Measurement
-from mcsel.losses import Loss
+from mcsel.models.losses import Loss
+from mcsel.training.measurements import LeaveOneOut, Measurement
 
 
 class _FromCurvature(Criterion):

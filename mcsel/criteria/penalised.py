@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from mcsel.arrays import Booleans, Floats
+from mcsel.base.arrays import Booleans, Floats
+from mcsel.base.settings import AnyCase, NonNegative, Number, Positive, Probability
 from mcsel.bounds import vc_bound
 from mcsel.criteria.base import Candidates, Criterion, Restricted, modest_sizes
-from mcsel.losses import Loss
-from mcsel.settings import AnyCase, NonNegative, Number, Positive, Probability
+from mcsel.models.losses import Loss
 
 
 def _nat(candidates: Candidates, sizes: Booleans) -> Floats:

@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
+from mcsel.base.settings import Count, Number, Probability
 from mcsel.criteria.base import Candidates, Criterion
-from mcsel.criteria.measurements import Folds, Split
-from mcsel.settings import Count, Number, Probability
+from mcsel.training.measurements import Folds, Split
 
 
 class Holdout(Criterion):

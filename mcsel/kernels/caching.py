@@ -18,7 +18,7 @@ import numba
 from numba.core import serialize
 from numba.core.registry import cpu_target
 
-from mcsel import arrays
+from mcsel.base import arrays
 
 
 @cache

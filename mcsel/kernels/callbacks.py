@@ -4,7 +4,7 @@ import threading
 
 import numba
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, JACOBIAN, kernel
 
 # The machine whose kernels this thread asked for last. The engine's signature has no room for an object.

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import types
 
-from mcsel.arrays import Booleans, Floats
+from mcsel.base.arrays import Booleans, Floats
 from mcsel.kernels.compiling import CUBE, MATRIX, kernel
 from mcsel.kernels.lanes import WIDTH, load, store
 from mcsel.kernels.products import add_products

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import types
 
-from mcsel.arrays import Booleans, Floats, Integers
+from mcsel.base.arrays import Booleans, Floats, Integers
 from mcsel.kernels.compiling import INDICES, MATRIX, STACK, kernel
 from mcsel.kernels.displacement import KEPT, ON_NEW, ON_OLD
 from mcsel.kernels.response import responses

@@ -4,7 +4,7 @@ import numpy as np
 from numba import types
 from numba.types import FunctionType
 
-from mcsel.arrays import Booleans, Floats
+from mcsel.base.arrays import Booleans, Floats
 from mcsel.kernels.compiling import (
     CUBE,
     FORWARD,
@@ -17,9 +17,9 @@ from mcsel.kernels.compiling import (
     helper,
     kernel,
 )
-from mcsel.kernels.engine import POINTS, points_of
 from mcsel.kernels.lanes import WIDTH, load, spread, store, where_above
 from mcsel.kernels.products import combine_four, dot
+from mcsel.kernels.surface import POINTS, points_of
 
 # The rows that a loss's `terms` fills: ψ′, ψ″, q, q′ and q″.
 OUTPUT_SLOPE, OUTPUT_BEND, LOSS, LOSS_SLOPE, LOSS_BEND = 1, 2, 3, 4, 5

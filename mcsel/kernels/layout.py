@@ -2,7 +2,7 @@
 
 from numba import types
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import STACK, kernel
 
 

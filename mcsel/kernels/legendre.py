@@ -4,7 +4,7 @@ import math
 
 from numba import types
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import CUBE, MATRIX, kernel
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, JACOBIAN, pointer
 from mcsel.kernels.products import add_dots, add_products, combine, multiply
 

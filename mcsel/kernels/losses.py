@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from numba.extending import register_jitable
 
 import mcsel.kernels.elementary  # noqa: F401 (registers the compiled elementary functions)
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import OPTIONS, PULL, TERMS, Function, pointer
 from mcsel.kernels.lanes import WIDTH, load, store
-from mcsel.outputs import OUTPUTS
+from mcsel.models.outputs import OUTPUTS
 
 _compilable = cache(register_jitable(forceinline=True, **OPTIONS))
 

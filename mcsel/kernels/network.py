@@ -7,7 +7,7 @@ The last row of `x` is ones, so a unit's parameters are its coefficients on the 
 from functools import cache
 from types import SimpleNamespace
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import BACKWARD, FORWARD, JACOBIAN, pointer
 from mcsel.kernels.elementary import begin_tanh, end_tanh
 from mcsel.kernels.lanes import WIDTH, load, spread, store, total

@@ -6,7 +6,7 @@ A product of two is symmetric in the units and, separately, in the inputs, which
 
 import numpy as np
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import GRAM, array_helper, helper, pointer
 from mcsel.kernels.lanes import WIDTH, load, store
 from mcsel.kernels.products import add_dots, add_products, multiply

@@ -4,9 +4,9 @@ import numpy as np
 from numba import types
 from numba.types import FunctionType
 
-from mcsel.arrays import FLAT, ROUNDING, Booleans, Floats
+from mcsel.base.arrays import FLAT, ROUNDING, Booleans, Floats
 from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, MATRIX, TERMS, Function, helper, kernel
-from mcsel.kernels.engine import POINTS, moments
+from mcsel.kernels.surface import POINTS, moments
 
 # Convergence is quadratic, so after a step this small θ is right to rounding.
 LAST_STEP = 1e-7

@@ -6,7 +6,7 @@ A tile that overhangs repeats the last row, and that share of its result is drop
 
 from typing import Any
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import helper
 from mcsel.kernels.lanes import WIDTH, load, spread, store, total
 

@@ -3,11 +3,11 @@
 import numpy as np
 from numba import types
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import CUBE, MATRIX, STACK, helper, kernel
-from mcsel.kernels.engine import points_of
 from mcsel.kernels.lanes import WIDTH, load, store
 from mcsel.kernels.products import add_products, combine_four
+from mcsel.kernels.surface import points_of
 
 
 @helper

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import types
 
-from mcsel.arrays import Floats, Integers
+from mcsel.base.arrays import Floats, Integers
 from mcsel.kernels.compiling import CUBE, INDICES, kernel
 from mcsel.kernels.lanes import WIDTH, load, spread, store
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import types
 
-from mcsel.arrays import Floats, Integers
+from mcsel.base.arrays import Floats, Integers
 from mcsel.kernels.compiling import INDICES, MATRIX, VECTOR, kernel
 
 

@@ -8,7 +8,7 @@ matrix's bits do not depend on its neighbours.
 import numpy as np
 from numba import types
 
-from mcsel.arrays import EPSILON, Floats
+from mcsel.base.arrays import EPSILON, Floats
 from mcsel.kernels.compiling import CUBE, MATRIX, helper, kernel
 from mcsel.kernels.lanes import WIDTH, load, signed_root, spread, store, where_above
 

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
+from mcsel.base.kinds import AnyKind
 from mcsel.problems import table, targets  # noqa: F401 (defining a kind registers it)
 from mcsel.problems.base import Problem
-from mcsel.settings import AnyKind
 
 AnyProblem = Annotated[Problem, AnyKind(Problem)]

@@ -5,10 +5,10 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from mcsel.arrays import Floats
-from mcsel.losses import Loss
-from mcsel.machines import Machine
-from mcsel.settings import Part
+from mcsel.base.arrays import Floats
+from mcsel.base.settings import Part
+from mcsel.models.losses import Loss
+from mcsel.models.machines import Machine
 
 
 class Population(NamedTuple):
@@ -19,7 +19,7 @@ class Population(NamedTuple):
     weight: Floats
 
 
-class Demand(NamedTuple):
+class RuleNeeds(NamedTuple):
     """What a quadrature rule has to resolve."""
 
     degree: int = 0  # of the largest polynomial machine
@@ -42,7 +42,7 @@ class Problem(Part):
         """D_n, as x (n, m) and y (n,)."""
 
     @abstractmethod
-    def population(self, demand: Demand) -> Population: ...
+    def population(self, needs: RuleNeeds) -> Population: ...
 
     @property
     def labelled(self) -> bool:
@@ -64,7 +64,7 @@ class Problem(Part):
         """The machine and θ that made the targets, if one did."""
         return None
 
-    def floor(self, loss: Loss, demand: Demand) -> float | None:
+    def floor(self, loss: Loss, needs: RuleNeeds) -> float | None:
         """The least true error of any function at all, where it is known."""
         return None
 

@@ -8,12 +8,12 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from mcsel.arrays import Floats
-from mcsel.errors import InputError
-from mcsel.losses import Loss
-from mcsel.problems.base import Demand, Population, Problem
+from mcsel.base.arrays import Floats
+from mcsel.base.errors import InputError
+from mcsel.base.settings import Count
+from mcsel.models.losses import Loss
+from mcsel.problems.base import Population, Problem, RuleNeeds
 from mcsel.problems.noise import AdditiveNoise, AnyNoise, Labels
-from mcsel.settings import Count
 
 # Gauss nodes per axis, by the number of inputs. A product rule over more inputs would be too large.
 USUAL_NODES = {1: 128, 2: 64, 3: 32}
@@ -71,20 +71,20 @@ class SignalProblem(Problem):
             x = rng.uniform(-1, 1, (n, self.width))
         return x, self.noise.draw(rng, x, self.signal(x))
 
-    def population(self, demand: Demand) -> Population:
-        x, weight = self._inputs(demand)
-        nodes = self.noise.rule(x[:1], np.zeros(1), demand)[0].size
-        _check_size(len(x) * nodes, demand.refine ** (self.width + 1))
-        y, chance = self.noise.rule(x, self.signal(x), demand)
+    def population(self, needs: RuleNeeds) -> Population:
+        x, weight = self._inputs(needs)
+        nodes = self.noise.rule(x[:1], np.zeros(1), needs)[0].size
+        _check_size(len(x) * nodes, needs.refine ** (self.width + 1))
+        y, chance = self.noise.rule(x, self.signal(x), needs)
         return Population(x.repeat(nodes, axis=0), y.ravel(), (weight[:, None] * chance).ravel())
 
-    def floor(self, loss: Loss, demand: Demand) -> float | None:
-        x, weight = self._inputs(demand)
+    def floor(self, loss: Loss, needs: RuleNeeds) -> float | None:
+        x, weight = self._inputs(needs)
         signal = self.signal(x)
         if isinstance(self.noise, Labels):
             least = loss.least_for_labels(self.noise.probability(signal))
             return None if least is None else float(weight @ least)
-        y, chance = self.noise.rule(x, signal, demand)
+        y, chance = self.noise.rule(x, signal, needs)
         if type(self.noise).__module__ != AdditiveNoise.__module__:
             # A user's noise need not be symmetric about the signal. Under a quadratic loss, its mean is best.
             if not loss.quadratic:
@@ -92,12 +92,12 @@ class SignalProblem(Problem):
             signal = (y * chance).sum(1)
         return float(weight @ (loss.terms(y, signal[:, None], loss.setting)[0] * chance).sum(1))
 
-    def _inputs(self, demand: Demand) -> tuple[Floats, Floats]:
+    def _inputs(self, needs: RuleNeeds) -> tuple[Floats, Floats]:
         if self.points:
             return _sobol(self.points, self.width), np.full(self.points, 1 / self.points)
         # Ω has four times the machine's degree, which half as many Gauss nodes integrate exactly.
-        count = (self.nodes or max(USUAL_NODES[self.width], 2 * demand.degree + 16)) * demand.refine
-        _check_size(count**self.width, demand.refine**self.width)
+        count = (self.nodes or max(USUAL_NODES[self.width], 2 * needs.degree + 16)) * needs.refine
+        _check_size(count**self.width, needs.refine**self.width)
         axes = [_gauss(count, self.breaks), *[_gauss(count, [])] * (self.width - 1)]
         x, weight = (np.stack(np.meshgrid(*own), axis=-1).reshape(-1, self.width) for own in zip(*axes, strict=True))
         return x, weight.prod(axis=1)

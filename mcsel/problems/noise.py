@@ -6,10 +6,11 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
+from mcsel.base.kinds import AnyKind
+from mcsel.base.settings import Count, NonNegative, Number, Part, Whole
 from mcsel.elementary import exp
-from mcsel.problems.base import Demand
-from mcsel.settings import AnyKind, Count, NonNegative, Number, Part, Whole
+from mcsel.problems.base import RuleNeeds
 
 
 class Noise(Part):
@@ -23,7 +24,7 @@ class Noise(Part):
         """One y for each row of x."""
 
     @abstractmethod
-    def rule(self, x: Floats, signal: Floats, demand: Demand) -> tuple[Floats, Floats]:
+    def rule(self, x: Floats, signal: Floats, needs: RuleNeeds) -> tuple[Floats, Floats]:
         """For each x, values of y and their probabilities, both (len(x), nodes)."""
 
 
@@ -53,13 +54,13 @@ class AdditiveNoise(Noise):
     def draw(self, rng: "np.random.Generator", x: Floats, signal: Floats) -> Floats:
         return signal + self._scale(x) * self.draw_unit(rng, len(x))
 
-    def rule(self, x: Floats, signal: Floats, demand: Demand) -> tuple[Floats, Floats]:
-        if demand.quadratic and demand.refine == 1:
+    def rule(self, x: Floats, signal: Floats, needs: RuleNeeds) -> tuple[Floats, Floats]:
+        if needs.quadratic and needs.refine == 1:
             z, weight = np.array([-1.0, 1.0]), np.ones(2)
-        elif demand.quadratic:
+        elif needs.quadratic:
             z, weight = np.sqrt(3) * np.array([-1.0, 0.0, 1.0]), np.array([1.0, 4.0, 1.0])
         else:
-            z, weight = self.unit_rule((self.nodes or self.usual_nodes) * demand.refine)
+            z, weight = self.unit_rule((self.nodes or self.usual_nodes) * needs.refine)
         y = signal[:, None] + np.reshape(self._scale(x), (-1, 1)) * z
         return y, np.broadcast_to(weight / weight.sum(), y.shape)
 
@@ -125,7 +126,7 @@ class Labels(Noise):
     def draw(self, rng: "np.random.Generator", x: Floats, signal: Floats) -> Floats:
         return (rng.random(len(x)) < self.probability(signal)).astype(float)
 
-    def rule(self, x: Floats, signal: Floats, demand: Demand) -> tuple[Floats, Floats]:
+    def rule(self, x: Floats, signal: Floats, needs: RuleNeeds) -> tuple[Floats, Floats]:
         one = self.probability(signal)
         return np.broadcast_to([0.0, 1.0], (len(x), 2)), np.stack([1 - one, one], axis=1)
 

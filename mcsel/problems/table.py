@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from mcsel.arrays import Floats
-from mcsel.errors import InputError
-from mcsel.problems.base import Demand, Population, Problem
-from mcsel.settings import AnyCase, Location, Several, Text
+from mcsel.base.arrays import Floats
+from mcsel.base.errors import InputError
+from mcsel.base.settings import AnyCase, Location, Several, Text
+from mcsel.problems.base import Population, Problem, RuleNeeds
 from mcsel.tables.dialect import DecimalMark, Dialect, Separator, TextEncoding
 
 if TYPE_CHECKING:
@@ -129,6 +129,6 @@ class Table(Problem):
         rows = rng.integers(len(y), size=n)
         return x[rows], y[rows]
 
-    def population(self, demand: Demand) -> Population:
+    def population(self, needs: RuleNeeds) -> Population:
         x, y = self._rows
         return Population(x, y, np.full(len(y), 1 / len(y)))

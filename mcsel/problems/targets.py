@@ -6,11 +6,11 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from mcsel.arrays import Floats
-from mcsel.machines import Linear, Machine, Network, Polynomial
-from mcsel.outputs import OUTPUTS, OutputName
+from mcsel.base.arrays import Floats
+from mcsel.base.settings import Count, Grid, Number, Positive, Several
+from mcsel.models.machines import Linear, Machine, Network, Polynomial
+from mcsel.models.outputs import OUTPUTS, OutputName
 from mcsel.problems.generated import SignalProblem
-from mcsel.settings import Count, Grid, Number, Positive, Several
 
 Inside = Annotated[Number, Field(gt=-1, lt=1)]
 

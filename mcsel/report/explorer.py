@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mcsel.report.style import ERRORS, criterion_styles
+from mcsel.drawing.style import ERRORS, criterion_styles
 
 # Keeps a report under 10 MB. A larger grid is thinned evenly, and the page says so.
 MOST_CELLS = 20_000

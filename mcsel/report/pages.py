@@ -6,11 +6,11 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mcsel.errors import InputError
+from mcsel.base.errors import InputError
 from mcsel.report.text import heading
-from mcsel.results import open_summary, read_failures, read_verdicts
 from mcsel.storage.folder import Folder
 from mcsel.storage.products import Products, index_of
+from mcsel.storage.reading import open_summary, read_failures, read_verdicts
 
 _templates = Environment(
     loader=PackageLoader("mcsel.report"),

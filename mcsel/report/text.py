@@ -4,8 +4,8 @@ import shutil
 import textwrap
 from typing import Any
 
-from mcsel.results import read_failures, read_verdicts
 from mcsel.storage.folder import Folder
+from mcsel.storage.reading import read_failures, read_verdicts
 
 
 def heading(verdict: dict[str, Any]) -> str:

@@ -11,11 +11,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
+from mcsel.base.errors import InputError
+from mcsel.base.validation import validated
 from mcsel.criteria import AnyCriterion
-from mcsel.errors import InputError
 from mcsel.selection.search import Options, search
-from mcsel.validation import validated
 
 
 class _CriterionEstimator(BaseEstimator):

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError, model_validator
 
-from mcsel.arrays import Floats, finite_array
-from mcsel.errors import InputError
-from mcsel.families import Family, LinearFamily, NetworkFamily, PolynomialFamily
-from mcsel.machines import Machine
-from mcsel.outputs import OUTPUTS
-from mcsel.settings import Count, Positive, Settings
+from mcsel.base.arrays import Floats, finite_array
+from mcsel.base.errors import InputError
+from mcsel.base.settings import Count, Positive, Settings
+from mcsel.base.validation import validated
+from mcsel.models.machines import Machine
+from mcsel.models.outputs import OUTPUTS
+from mcsel.study.families import Family, LinearFamily, NetworkFamily, PolynomialFamily
 from mcsel.tables.dialect import Dialect
-from mcsel.validation import validated
 
 if TYPE_CHECKING:
     import pandas as pd

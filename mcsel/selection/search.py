@@ -8,23 +8,23 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
+from mcsel.base.errors import InputError
+from mcsel.base.settings import AnyCase, Count, Grid, Positive, Settings
+from mcsel.base.statuses import Status, failed
+from mcsel.base.threads import one_blas_thread
+from mcsel.base.variables import describe
 from mcsel.criteria.base import Candidates, Criterion
-from mcsel.criteria.measurements import LeaveOneOut
-from mcsel.errors import InputError
-from mcsel.families import MOST_PARAMETERS, Family, Size
-from mcsel.losses import BernoulliKL, Loss, Square
+from mcsel.models.losses import BernoulliKL, Loss, Square
 from mcsel.selection.model import MachineKind, Model, family_of
-from mcsel.settings import AnyCase, Count, Grid, Positive, Settings
-from mcsel.study import checkpoints
-from mcsel.threads import one_blas_thread
+from mcsel.study.definition import checkpoints
+from mcsel.study.families import MOST_PARAMETERS, Family, Size
 from mcsel.training.complexity import rose_above
-from mcsel.training.descent import NEWTON_STEPS
 from mcsel.training.learners import Descent, Measured
 from mcsel.training.leave_one_out import AMPLE_ROWS
+from mcsel.training.measurements import LeaveOneOut
 from mcsel.training.objective import Objective
-from mcsel.training.status import Status, failed
-from mcsel.variables import describe
+from mcsel.training.paths import NEWTON_STEPS
 
 FEWEST_ROWS = 5
 MOST_VALUES = 10**8

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from mcsel import __version__
-from mcsel.custom.code import digest_of
-from mcsel.errors import InputError
-from mcsel.settings import Settings
-from mcsel.simulation.costs import check_limits, disk_bytes, nearest_existing
+from mcsel.base.errors import InputError
+from mcsel.base.settings import Settings
+from mcsel.base.user_code import digest_of
+from mcsel.base.validation import validated
+from mcsel.base.yaml_files import load_yaml
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import METHOD, Plan
 from mcsel.storage.products import Products
-from mcsel.study import Study
-from mcsel.study_file import load_yaml
-from mcsel.validation import validated
+from mcsel.study.costs import check_limits, disk_bytes, nearest_existing
+from mcsel.study.definition import Study
 
 # What may change without making stored replicates wrong.
 ADJUSTABLE = {"replicates", "n", "criteria", "claims"}
@@ -89,7 +89,7 @@ def _stored_plan(folder: Folder, fresh: bool) -> Plan | None:
 
 def _check_work(study: Study, folder: Folder, plan: Plan | None, fresh: bool) -> None:
     for part in study.custom_parts:
-        from mcsel.custom.conformance import check_part
+        from mcsel.study.conformance import check_part
 
         check_part(part, inputs=study.problem.width, loss=study.loss)
     stored = 0

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mcsel.arrays import Floats, nonfinite_to_inf
-from mcsel.blocks import Points
+from mcsel.base.arrays import Floats, nonfinite_to_inf
+from mcsel.models.points import Points
 from mcsel.training.complexity import response, spectrum, spreads
 from mcsel.training.objective import Objective
 

@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
+from mcsel.base.statuses import Status
 from mcsel.simulation.oracles import Oracle, oracle_for
 from mcsel.storage.plan import Optimum
-from mcsel.study import LocalStart, RandomStart, Study
+from mcsel.study.definition import LocalStart, RandomStart, Study
 from mcsel.training.learners import Descent, Measured
-from mcsel.training.status import Status
 
 # Numbers in the samples that are drawn together.
 SAMPLE_VALUES = 2**20
@@ -32,7 +32,7 @@ class Laboratory:
 
     @cached_property
     def floor(self) -> float | None:
-        return self.study.problem.floor(self.study.loss, self.study.demand())
+        return self.study.problem.floor(self.study.loss, self.study.rule_needs())
 
     def _rng(self, stream: Stream, n: int, replicate: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.study.seed, spawn_key=(int(stream), n, replicate)))

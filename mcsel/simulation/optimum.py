@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import chdtri
 
-from mcsel.arrays import Floats
-from mcsel.blocks import Points
-from mcsel.machines import Machine
+from mcsel.base.arrays import Floats
+from mcsel.base.statuses import Status
+from mcsel.models.machines import Machine
+from mcsel.models.points import Points
 from mcsel.storage.plan import Optimum, as_good
 from mcsel.training.complexity import spectrum
-from mcsel.training.descent import train
 from mcsel.training.objective import Objective
-from mcsel.training.status import Status
+from mcsel.training.paths import train
 
 RANDOM_STARTS = 16
 # A Hessian at a point found to rounding can be this far from singular and still be singular at θ* itself.

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from mcsel.arrays import Floats
-from mcsel.blocks import Points
+from mcsel.base.arrays import Floats
+from mcsel.models.points import Points
 from mcsel.simulation.control import Control
 from mcsel.simulation.optimum import solve_sizes
 from mcsel.storage.plan import Optimum
-from mcsel.study import Study
+from mcsel.study.definition import Study
 from mcsel.training.intervals import Truth
 from mcsel.training.learners import Descent, ExactSearch, Learner, Measured
 from mcsel.training.true_error import TrueError
@@ -44,7 +44,7 @@ def oracle_for(study: Study, learner: Learner, refine: int = 1) -> Oracle:
 class SmoothOracle(Oracle):
     def __init__(self, study: Study, learner: Descent, refine: int) -> None:
         self.problem, self.learner = study.problem, learner
-        x, y, weight = study.problem.population(study.demand(refine))
+        x, y, weight = study.problem.population(study.rule_needs(refine))
         self._table = study.machine.prepare(x), y, weight
         self._controls: dict[int, Control] = {}
 

@@ -8,10 +8,10 @@ import numpy as np
 import psutil
 from numcodecs import Blosc
 
-from mcsel.simulation.costs import block_size, seconds_per_replicate
+from mcsel.base.threads import one_blas_thread
 from mcsel.simulation.laboratory import Laboratory
-from mcsel.study import Study
-from mcsel.threads import one_blas_thread
+from mcsel.study.costs import block_size, seconds_per_replicate
+from mcsel.study.definition import Study
 
 PILOT_SECONDS = 0.3
 

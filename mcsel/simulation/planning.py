@@ -6,11 +6,10 @@ from importlib.metadata import version
 import numpy as np
 
 from mcsel import __version__
-from mcsel.custom.code import files_of
-from mcsel.errors import InputError
+from mcsel.base.errors import InputError
+from mcsel.base.user_code import files_of
 from mcsel.problems.table import Table
 from mcsel.simulation.admission import Admitted, portable, refusal, require_same_study
-from mcsel.simulation.costs import block_size
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
@@ -18,7 +17,8 @@ from mcsel.storage.plan import METHOD, Plan, revised
 from mcsel.storage.products import Products
 from mcsel.storage.trace import TraceStore, discard_trace, lay_out
 from mcsel.storage.written import write_atomically
-from mcsel.study import Study
+from mcsel.study.costs import block_size
+from mcsel.study.definition import Study
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ def make_plan(admitted: Admitted, folder: Folder) -> None:
         delta=study.delta,
         d=study.d.tolist(),
         epochs=study.t[:-1].tolist(),
-        variables=_variables(study),
+        variables=study.variables,
         optima=list(laboratory.optima),
         floor=laboratory.floor,
         probe=old.probe if old else _probe(laboratory),
@@ -136,17 +136,6 @@ def _probe(laboratory: Laboratory) -> list[float]:
     """A few drawn numbers. A library may change its random streams, and that must not pass unseen."""
     x, y = laboratory.samples(PROBE_N, range(1))
     return np.r_[x[0, :, -1], y[0], np.nan_to_num(laboratory.starts(PROBE_N, range(1))[0, 0, 0, :1])].tolist()
-
-
-def _variables(study: Study) -> list[str]:
-    labelled = study.problem.labelled
-    true = ["true_error", *(["true_zero_one"] if labelled else [])]
-    names = ["theta", "empirical_error", *true, "status", *(["empirical_zero_one"] if labelled else [])]
-    names += ["complexity", "control", "distance"] if study.machine.smooth else ["worst_gap"]
-    for measurement in study.measurements:
-        own = [name for listed in measurement.variables for name in (true if listed == "theta" else [listed])]
-        names += [measurement.prefix + name for name in own]
-    return names
 
 
 def _rate_advice(laboratory: Laboratory) -> list[str]:

@@ -7,17 +7,17 @@ import numpy as np
 import xarray as xr
 import zarr
 
-from mcsel.errors import InputError
-from mcsel.simulation.costs import require_disk
+from mcsel.base.errors import InputError
+from mcsel.base.threads import one_blas_thread
+from mcsel.base.variables import as_dataset, attributes, variable
 from mcsel.simulation.laboratory import SAMPLE_VALUES, Laboratory
 from mcsel.simulation.planning import check_draws
-from mcsel.simulation.site import study_of
 from mcsel.storage.datasets import COMPRESSORS, consolidating, provenance
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import METHOD, Plan
 from mcsel.storage.products import Products, zarr_keys
-from mcsel.threads import one_blas_thread
-from mcsel.variables import attributes, describe
+from mcsel.storage.stored_study import study_of
+from mcsel.study.costs import require_disk
 
 
 def _reopened(folder: Folder) -> tuple[Plan, Laboratory]:
@@ -41,15 +41,11 @@ def replay(folder: str | PathLike[str], n: int, replicate: int) -> xr.Dataset:
     n, only = int(n), range(int(replicate), int(replicate) + 1)
     with one_blas_thread():
         (x, y), start, curves = laboratory.samples(n, only), laboratory.starts(n, only), laboratory.simulate(n, only)
-    dims = ("delta", "d", "t", "parameter")
-    variables = {name: (dims[: values.ndim - 1], values[0]) for name, values in curves.items()}
-    variables |= {
-        "x": (("example", "input"), x[0]),
-        "y": (("example",), y[0]),
-        "theta0": (("delta", "d", "parameter"), start[0]),
-    }
+    arrays = {name: values[0] for name, values in (curves | {"x": x, "y": y, "theta0": start}).items()}
     coordinates = {"n": n, "replicate": only[0], "delta": study.delta, "d": study.d, "t": study.t}
-    return describe(xr.Dataset(variables, coordinates, provenance(plan) | {"method_version": METHOD}))
+    return as_dataset(arrays, coordinates, without=("n", "replicate")).assign_attrs(
+        provenance(plan), method_version=METHOD
+    )
 
 
 def write_samples(folder: Folder, replicates: int | None = None) -> None:
@@ -75,7 +71,7 @@ def write_samples(folder: Folder, replicates: int | None = None) -> None:
                 dtype=float,
                 fill_value=np.nan,
                 compressors=COMPRESSORS,
-                dimension_names=("replicate", "example", "input")[: len(shape) + 1],
+                dimension_names=variable(name).dims,
                 attributes=attributes(name),
             )
             for name, shape in {"x": (n, columns), "y": (n,)}.items()

@@ -13,12 +13,12 @@ import numpy as np
 from tqdm import tqdm
 
 from mcsel.cluster.settings import Cluster
-from mcsel.simulation.costs import seconds_per_replicate, task_bytes
-from mcsel.simulation.site import Site, opened, study_of
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Block
+from mcsel.storage.stored_study import Site, opened, study_of
 from mcsel.storage.trace import lay_out
+from mcsel.study.costs import seconds_per_replicate, task_bytes
 
 if TYPE_CHECKING:  # Only workers need the kernels.
     from mcsel.simulation.laboratory import Laboratory

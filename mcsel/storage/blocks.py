@@ -10,7 +10,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from mcsel.errors import InputError
+from mcsel.base.errors import InputError
+from mcsel.base.variables import variable
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Block, Plan, revised
 from mcsel.storage.written import DRAFTS, write_atomically
@@ -39,7 +40,9 @@ class Ledger:
         return [name for name in self.plan.variables if with_theta or name != "theta"]
 
     def chunk_key(self, block: Block, name: str) -> str:
-        return f"{name}/c.{self.plan.n_order.index(block.n)}.0.{self.number(block)}.0.0{'.0' * (name == 'theta')}"
+        return (
+            f"{name}/c.{self.plan.n_order.index(block.n)}.0.{self.number(block)}{'.0' * len(variable(name).dims[3:])}"
+        )
 
     def _path(self, block: Block) -> Path:
         return self.folder.records / str(block.n) / f"{self.number(block)}.json"

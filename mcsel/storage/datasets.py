@@ -11,9 +11,9 @@ import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.storage import MemoryStore
 
-from mcsel.errors import InputError
+from mcsel.base.errors import InputError
+from mcsel.base.variables import describe
 from mcsel.storage.plan import Plan
-from mcsel.variables import describe
 
 if TYPE_CHECKING:  # Workers write chunks without it.
     import xarray as xr

@@ -12,7 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
-from mcsel.errors import InputError
+from mcsel.base.errors import InputError
 from mcsel.storage import locks
 from mcsel.storage.plan import FORMAT, Plan
 from mcsel.storage.written import write_atomically

@@ -9,13 +9,13 @@ import numpy as np
 import zarr
 from zarr.storage import LocalStore, MemoryStore, WrapperStore
 
+from mcsel.base.variables import attributes, is_described, variable
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.datasets import COMPRESSORS, files_of_store, provenance
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Block, Plan
 from mcsel.storage.products import zarr_keys
 from mcsel.storage.written import write_atomically
-from mcsel.variables import CELL, attributes, is_described
 
 CHUNK_KEY = re.compile(r"(?P<name>\w+)/c\.(?P<row>\d+)\.0\.(?P<number>\d+)\.0\.0(\.0)?")
 
@@ -51,9 +51,13 @@ def lay_out(folder: Folder, plan: Plan) -> None:
     for name, values in coordinates.items():
         create(name, (name,), values.dtype, {"n": 256, "replicate": 2**16}, -1)[:] = values
     for name in plan.variables:
-        dims = (*CELL, "parameter") if name == "theta" else CELL
-        dtype, fill = (np.int8, -1) if name == "status" else (float, np.nan)
-        create(name, dims, dtype, {"n": 1, "replicate": plan.block}, fill)
+        create(
+            name,
+            variable(name).dims,
+            variable(name).dtype,
+            {"n": 1, "replicate": plan.block},
+            variable(name).fill_value,
+        )
     for path, content in files_of_store(keys, folder.trace).items():
         write_atomically(path, content)
     # Curves that only a removed criterion needed stay on disk, for its return, but out of the dataset.

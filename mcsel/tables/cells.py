@@ -9,7 +9,7 @@ from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
-from mcsel.errors import InputError
+from mcsel.base.errors import InputError
 from mcsel.tables.delimited import Row, text_rows
 from mcsel.tables.dialect import DecimalMark, Dialect
 from mcsel.tables.header import LOOK_AHEAD, find_header, usual_width

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from bs4 import UnicodeDammit
 
-from mcsel.errors import InputError
+from mcsel.base.errors import InputError
 from mcsel.tables.dialect import Dialect
 from mcsel.tables.header import LOOK_AHEAD, NUMBER_LIKE, find_header, looks_like_header, usual_width
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mcsel.arrays import Booleans, Floats
-from mcsel.errors import InputError, suggest
+from mcsel.base.arrays import Booleans, Floats
+from mcsel.base.errors import InputError, suggest
 from mcsel.tables.cells import Cells
 from mcsel.tables.missing import BLANKS, WORDS, marks_in, missing_words, without
 from mcsel.tables.numbers import holds_dates, holds_numbers, parse_numbers, shows_decimal_comma

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from mcsel.errors import InputError
+from mcsel.base.errors import InputError
 from mcsel.tables.missing import AMONG_NUMBERS, without
 
 _SAY_WHICH = "give the decimal mark as `decimal`: '.' or ','"

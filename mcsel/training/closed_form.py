@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcsel.arrays import EPSILON, Floats, Integers, dense
-from mcsel.blocks import Points
+from mcsel.base.arrays import EPSILON, Floats, Integers, dense
+from mcsel.base.statuses import Status
 from mcsel.kernels.quadratic import paths
+from mcsel.models.points import Points
 from mcsel.training.complexity import complexity, diagnose, response, spectrum
 from mcsel.training.curves import Curves
 from mcsel.training.objective import Objective
-from mcsel.training.status import Status
 
 # The Hessian squares the design's condition number. Past this, its inverse would keep under 11 digits.
 WORST_CONDITION = 1e5

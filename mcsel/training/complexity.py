@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mcsel.arrays import FLAT, Booleans, Floats, Integers, nonfinite_to_inf
+from mcsel.base.arrays import FLAT, Booleans, Floats, Integers, nonfinite_to_inf
+from mcsel.base.statuses import Status
 from mcsel.kernels.response import responses
 from mcsel.kernels.spectra import spectra
-from mcsel.training.status import Status
 
 # A group of larger matrices outgrows the cache, and LAPACK is then the faster.
 LARGEST_IN_LANES = 96

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcsel.arrays import Floats, Integers
+from mcsel.base.arrays import Floats, Integers
 
 
 class Curves(NamedTuple):

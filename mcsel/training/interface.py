@@ -7,17 +7,17 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from mcsel.arrays import Floats, finite_array, real_array
-from mcsel.errors import InputError
-from mcsel.losses import AnyLoss, Loss, spell_out
-from mcsel.machines import Machine
-from mcsel.training.descent import train
+from mcsel.base.arrays import Floats, finite_array, real_array
+from mcsel.base.errors import InputError
+from mcsel.base.validation import validated
+from mcsel.base.variables import describe
+from mcsel.models.losses import AnyLoss, Loss, spell_out
+from mcsel.models.machines import Machine
 from mcsel.training.leave_one_out import leave_one_out, route_needed
 from mcsel.training.objective import Objective
+from mcsel.training.paths import train
 from mcsel.training.samples import batches
 from mcsel.training.true_error import TrueError
-from mcsel.validation import validated
-from mcsel.variables import describe
 
 
 def trace(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcsel.arrays import Floats, Integers
+from mcsel.base.arrays import Floats, Integers
 from mcsel.kernels.segments import cheapest_labels
 
 

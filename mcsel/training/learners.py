@@ -11,12 +11,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from mcsel.arrays import Floats, Integers
-from mcsel.blocks import Points
-from mcsel.training.descent import NEWTON_STEPS, path, train
+from mcsel.base.arrays import Floats, Integers
+from mcsel.models.points import Points
 from mcsel.training.intervals import Intervals, labels_at
 from mcsel.training.leave_one_out import leave_one_out, route_needed
 from mcsel.training.objective import Objective
+from mcsel.training.paths import NEWTON_STEPS, path, train
 from mcsel.training.samples import batches
 
 Measured = dict[str, Any]

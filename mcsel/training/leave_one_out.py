@@ -5,8 +5,8 @@ This chooses among the forms, which docs/theory.md derives and compares.
 
 import numpy as np
 
-from mcsel.arrays import Floats
-from mcsel.blocks import Points
+from mcsel.base.arrays import Floats
+from mcsel.models.points import Points
 from mcsel.training.curves import Route
 from mcsel.training.left_out_path import along_descent, along_least_squares, curvature_at, route_through_knots
 from mcsel.training.left_out_step import at_each_checkpoint, at_least_squares, at_minimiser

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcsel.arrays import Floats, dense
-from mcsel.blocks import Points, aligned
+from mcsel.base.arrays import Floats, dense
 from mcsel.kernels.quadratic import paths
+from mcsel.models.points import Points, aligned
 from mcsel.training.complexity import response, spectrum
 from mcsel.training.curves import Route
 from mcsel.training.objective import Objective

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mcsel.arrays import Floats, dense, nonfinite_to_inf
-from mcsel.blocks import Points
+from mcsel.base.arrays import Floats, dense, nonfinite_to_inf
+from mcsel.models.points import Points
 from mcsel.training.closed_form import ill_conditioned, whiten
 from mcsel.training.complexity import is_flat, response
 from mcsel.training.left_out_path import NO_MATRICES, Curvature, curvature_at

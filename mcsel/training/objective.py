@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcsel.arrays import Booleans, Floats, Integers, dense, nonfinite_to_inf
-from mcsel.blocks import Points
-from mcsel.kernels import engine
+from mcsel.base.arrays import Booleans, Floats, Integers, dense, nonfinite_to_inf
+from mcsel.kernels import surface as engine
 from mcsel.kernels.losses import LossKernels, loss_kernels
-from mcsel.losses import Loss, ZeroOne
-from mcsel.machines import Linear, Machine
-from mcsel.outputs import OUTPUTS, Output
+from mcsel.models.losses import Loss, ZeroOne
+from mcsel.models.machines import Linear, Machine
+from mcsel.models.outputs import OUTPUTS, Output
+from mcsel.models.points import Points
 
 
 class Moments(NamedTuple):

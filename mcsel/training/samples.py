@@ -11,9 +11,9 @@ from functools import cache
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
-from mcsel.arrays import Booleans, Floats, Integers
-from mcsel.blocks import Points, to_blocks
-from mcsel.machines import Machine, Polynomial
+from mcsel.base.arrays import Booleans, Floats, Integers
+from mcsel.models.machines import Machine, Polynomial
+from mcsel.models.points import Points, to_blocks
 from mcsel.training.objective import Objective
 
 # Numbers in the encoded samples that are trained together: few enough to stay in cache, enough to amortise NumPy.

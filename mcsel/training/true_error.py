@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mcsel.arrays import Floats
-from mcsel.blocks import Points, columns_as_rows, to_blocks
+from mcsel.base.arrays import Floats
+from mcsel.models.points import Points, columns_as_rows, to_blocks
 from mcsel.training.objective import Objective
 
 

@@ -2,8 +2,8 @@ import re
 import sys
 
 try:
-    from mcsel.driver import Run
-    from mcsel.errors import InputError
+    from mcsel.runner.driver import Run
+    from mcsel.base.errors import InputError
 except ImportError as error:
     sys.exit(f"mcsel is not installed for {sys.executable} ({error}); see the README.")
 

@@ -10,9 +10,9 @@ import xarray as xr
 from mcsel.analysis.intervals import Band
 from mcsel.analysis.rates import Exponent, larger
 from mcsel.analysis.tally import Tally
-from mcsel.digits import with_limits
+from mcsel.base.digits import with_limits
 from mcsel.storage.plan import Plan, as_good
-from mcsel.study import Study
+from mcsel.study.definition import Study
 
 Verdict = Literal["holds", "fails", "inconclusive", "not_applicable"]
 

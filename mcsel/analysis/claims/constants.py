@@ -10,10 +10,10 @@ from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, 
 from mcsel.analysis.intervals import Band, mean_band
 from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import GRID, statistic
-from mcsel.arrays import Floats
+from mcsel.base.arrays import Floats
+from mcsel.base.digits import with_limits
 from mcsel.criteria.base import modest_sizes
-from mcsel.digits import with_limits
-from mcsel.losses import BernoulliKL
+from mcsel.models.losses import BernoulliKL
 
 # A constant is reached when its interval lies within this share of it.
 MARGIN = 0.1

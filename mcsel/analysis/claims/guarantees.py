@@ -11,11 +11,11 @@ from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, 
 from mcsel.analysis.intervals import Band, mean_band, share_band
 from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import statistic
-from mcsel.arrays import Floats
-from mcsel.digits import with_error, with_limits
-from mcsel.families import IntervalsFamily
+from mcsel.base.arrays import Floats
+from mcsel.base.digits import with_error, with_limits
 from mcsel.storage.plan import Plan
-from mcsel.study import Study
+from mcsel.study.definition import Study
+from mcsel.study.families import IntervalsFamily
 
 BY_SIZE = ("delta", "d")
 # The decay of ln P per example has exponent 0 in n if P is exponential, and −1 if P is a power of n.

@@ -10,7 +10,7 @@ from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, 
 from mcsel.analysis.intervals import Band, share_band
 from mcsel.analysis.rates import TOLERANCE, WorstCase, exponent_within
 from mcsel.analysis.tally import Tally
-from mcsel.digits import with_error
+from mcsel.base.digits import with_error
 
 # A quadrature rule may be wrong by this share of the effect that is measured with it.
 QUADRATURE_SHARE = 0.01

@@ -1,0 +1,33 @@
+from . import bounds as bounds
+from . import elementary as elementary
+from . import export as export
+from . import figures as figures
+from . import vc as vc
+from .base.errors import InputError as InputError
+from .base.statuses import Status as Status
+from .criteria.base import Candidates as Candidates
+from .criteria.base import Criterion as Criterion
+from .models.array_machines import ArrayMachine as ArrayMachine
+from .models.array_machines import JaxMachine as JaxMachine
+from .models.losses import Loss as Loss
+from .models.machines import Linear as Linear
+from .models.machines import Network as Network
+from .models.machines import Polynomial as Polynomial
+from .problems.base import Population as Population
+from .problems.base import Problem as Problem
+from .problems.generated import SignalProblem as SignalProblem
+from .problems.noise import AdditiveNoise as AdditiveNoise
+from .problems.noise import Noise as Noise
+from .selection.estimators import CriterionClassifier as CriterionClassifier
+from .selection.estimators import CriterionRegressor as CriterionRegressor
+from .selection.model import load_model as load_model
+from .simulation.replay import replay as replay
+from .storage.reading import open_evidence as open_evidence
+from .storage.reading import open_summary as open_summary
+from .storage.reading import open_trace as open_trace
+from .storage.reading import read_verdicts as read_verdicts
+from .study.conformance import check_part as check_part
+from .study.families import Family as Family
+from .training.interface import trace as trace
+
+__version__: str

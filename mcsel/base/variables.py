@@ -1,0 +1,202 @@
+"""Every per-replicate variable. The store, its costs, what criteria may read and the reference follow from this."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mcsel.base.statuses import Status
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+CELL = ("n", "delta", "replicate", "d", "t")
+
+COORDINATES = {
+    "n": ("sample size", "The number of examples in D_n."),
+    "delta": ("start exponent δ", "A local start lies radius · n^−δ from θ*. It is 0 for any other start."),
+    "replicate": ("replicate", "Which draw of D_n. It depends only on the seed, n and this number."),
+    "d": ("machine size", "The number of parameters."),
+    "t": ("epoch", "Steps of descent taken; inf is the limit of training."),
+    "parameter": ("parameter", "The position in θ."),
+    "criterion": ("criterion", "A criterion's label."),
+    "rival": ("rival criterion", "The criterion that another is compared with."),
+    "condition": ("status", "The name of a status."),
+    "quantile": ("quantile", "The share of replicates that lie below."),
+    "batch": ("batch", "Replicates are dealt into batches in turn; verdicts resample the batches."),
+    "example": ("example", "The position in D_n."),
+    "input": ("input", "The column of x."),
+}
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    long_name: str
+    description: str
+    _: KW_ONLY
+    # Whether it takes knowledge of P, and so is hidden from criteria. θ does, since a local start is placed by θ*.
+    needs_population: bool
+    dims: tuple[str, ...] = CELL
+    dtype: type = np.float64
+    # Every study with all these traits stores it. With None, only one whose criteria ask for it does.
+    stored_if: tuple[str, ...] | None = None
+
+    @property
+    def fill_value(self) -> float:
+        """What stands where nothing was written."""
+        return np.nan if self.dtype is np.float64 else -1
+
+
+CURVES = (
+    Variable(
+        "theta",
+        "parameters θ_t",
+        "The machine's parameters; NaN beyond its size, and beyond `keep_theta` replicates.",
+        needs_population=True,
+        dims=(*CELL, "parameter"),
+        stored_if=(),
+    ),
+    Variable("empirical_error", "empirical error E_n", "The mean loss over D_n.", needs_population=False, stored_if=()),
+    Variable(
+        "true_error",
+        "true error E",
+        "The expected loss under P, by quadrature or over a finite population.",
+        needs_population=True,
+        stored_if=(),
+    ),
+    Variable(
+        "true_zero_one",
+        "true 0-1 error",
+        "The probability of a wrong label.",
+        needs_population=True,
+        stored_if=("labelled",),
+    ),
+    Variable(
+        "status",
+        "status",
+        "What happened at the checkpoint; see `flag_meanings`.",
+        needs_population=False,
+        dtype=np.int8,
+        stored_if=(),
+    ),
+    Variable(
+        "empirical_zero_one",
+        "empirical 0-1 error",
+        "The share of D_n that is given the wrong label.",
+        needs_population=False,
+        stored_if=("labelled",),
+    ),
+    Variable(
+        "complexity",
+        "effective complexity C",
+        "C(n, d, t), from the Hessian and the gradients on D_n.",
+        needs_population=False,
+        stored_if=("smooth",),
+    ),
+    Variable(
+        "control",
+        "control variate",
+        "Has mean zero, and cancels the leading noise of E − E_n − C when added to it.",
+        needs_population=True,
+        stored_if=("smooth",),
+    ),
+    Variable("distance", "distance from θ*", "|θ_t − θ*(d)|.", needs_population=True, stored_if=("smooth",)),
+    Variable(
+        "worst_gap",
+        "worst gap in the class",
+        "The supremum over the class of true less empirical error.",
+        needs_population=True,
+        stored_if=("searchable",),
+    ),
+    Variable(
+        "loo_error",
+        "leave-one-out error",
+        "Estimated with no refitting; inf where the estimate cannot be trusted.",
+        needs_population=False,
+    ),
+    Variable(
+        "cv_error",
+        "cross-validated error",
+        "The mean loss of each example when its fold is left out of training.",
+        needs_population=False,
+    ),
+    Variable(
+        "validation_error",
+        "validation error",
+        "The mean loss over the validation share of D_n.",
+        needs_population=False,
+    ),
+    Variable("test_error", "test error", "The mean loss over the test share of D_n.", needs_population=False),
+)
+NEVER_STORED = (
+    Variable(
+        "theta0",
+        "start θ_0",
+        "Where descent begins.",
+        needs_population=True,
+        dims=("n", "delta", "replicate", "d", "parameter"),
+    ),
+    Variable(
+        "x",
+        "inputs",
+        "The inputs of D_n, as the machines take them.",
+        needs_population=False,
+        dims=("replicate", "example", "input"),
+    ),
+    Variable("y", "targets", "The targets of D_n.", needs_population=False, dims=("replicate", "example")),
+    Variable(
+        "score",
+        "criterion's score",
+        "What the criterion minimises; inf where it does not search, or training failed.",
+        needs_population=False,
+        dims=("d", "t"),
+    ),
+)
+_BY_NAME = {entry.name: entry for entry in (*CURVES, *NEVER_STORED)}
+PREFIXES = {
+    "folds": " The prefix gives the number of folds.",
+    "split": " Of the machine trained on the rest; the prefix gives the validation and test shares in per cent.",
+}
+
+
+def variable(name: str) -> Variable:
+    """By its name, which may begin with a measurement's settings, as in `folds5_cv_error`."""
+    if note := PREFIXES.get(name[:5]):
+        plain = _BY_NAME[name.partition("_")[2]]
+        return replace(plain, name=name, description=plain.description + note)
+    return _BY_NAME[name]
+
+
+def stored_by(traits: Collection[str]) -> list[str]:
+    """The curves that every study with these traits stores."""
+    return [curve.name for curve in CURVES if curve.stored_if is not None and set(curve.stored_if) <= set(traits)]
+
+
+def is_described(name: str) -> bool:
+    return name in COORDINATES or (name.partition("_")[2] if name[:5] in PREFIXES else name) in _BY_NAME
+
+
+def attributes(name: str) -> dict[str, Any]:
+    long_name, description = COORDINATES.get(name) or (variable(name).long_name, variable(name).description)
+    about = {"long_name": long_name, "description": description}
+    if name != "status":
+        return about
+    return about | {"flag_values": [int(s) for s in Status], "flag_meanings": " ".join(s.name.lower() for s in Status)}
+
+
+def describe(dataset: "xr.Dataset") -> "xr.Dataset":
+    """Give a long name and a description to each variable that has none."""
+    for name, array in dataset.variables.items():
+        if "long_name" not in array.attrs:
+            array.attrs.update(attributes(str(name)))
+    return dataset
+
+
+def as_dataset(arrays: Mapping[str, Any], coordinates: Mapping[str, Any], without: Collection[str]) -> "xr.Dataset":
+    """Arrays that lie over their variables' dimensions, but for those in `without`."""
+    import xarray as xr
+
+    dims = {name: [dim for dim in variable(name).dims if dim not in without] for name in arrays}
+    return describe(xr.Dataset({name: (dims[name], values) for name, values in arrays.items()}, coordinates))

@@ -1,0 +1,77 @@
+"""Whether a worker is fit for a study: it runs the same mcsel, and shares the results folder."""
+
+import hashlib
+import importlib
+import os
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mcsel.base.errors import InputError
+from mcsel.storage.folder import Folder
+
+
+@cache
+def code_digest() -> str:
+    package = Path(__file__).parents[1]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(package.rglob("*.py")))).hexdigest()
+
+
+@cache
+def blas_libraries() -> Any:
+    """NumPy's and SciPy's. The last bits of a decomposition depend on their number of threads."""
+    from threadpoolctl import ThreadpoolController
+
+    importlib.import_module("scipy.linalg")
+    return ThreadpoolController().select(user_api="blas")
+
+
+def complaint(folder: Path, plan_digest: str, code: str) -> str | None:
+    """Runs on the worker."""
+    if code_digest() != code:
+        return f"runs another version of mcsel, from {Path(__file__).parents[1]}. Install the same one for it"
+    try:
+        same = Folder(folder).plan_digest() == plan_digest
+    except OSError:
+        same = False
+    if not same:
+        return f"does not see the results folder {folder}. Put the results on a file system that all nodes share"
+    return None if os.access(folder, os.W_OK) else f"cannot write to the results folder {folder}"
+
+
+class Inspection:
+    def __init__(self, folder: Folder) -> None:
+        expected = (folder.path.absolute(), folder.plan_digest(), code_digest())
+        self._passed: set[str] = set()
+
+        # A closure travels by value, so it runs even where mcsel is not installed.
+        def ask() -> str | None:
+            try:
+                from mcsel.cluster.inspection import complaint
+            except ImportError as error:
+                return f"cannot import this version of mcsel ({error}). Install it in the workers' environment"
+            return complaint(*expected)
+
+        self._ask = ask
+
+    def inspect(self, client: Any, workers: Iterable[str]) -> None:
+        if new := sorted(set(workers) - self._passed):
+            for address, answer in client.run(self._ask, workers=new, on_error="ignore").items():
+                if answer:
+                    raise InputError(f"cluster: the worker at {address} {answer}.")
+                self._passed.add(address)
+
+    def guard(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """A worker that joins late can be handed a task before it is inspected, so each task checks as well."""
+        ask = self._ask
+
+        def task(*arguments: Any) -> Any:
+            if answer := ask():
+                raise InputError(f"cluster: a worker {answer}.")
+            from mcsel.cluster.inspection import blas_libraries
+
+            blas_libraries().limit(limits=1)
+            return function(*arguments)
+
+        return task

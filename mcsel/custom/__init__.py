@@ -1,1 +1,0 @@
-"""Users' own machines, losses, problems and criteria."""

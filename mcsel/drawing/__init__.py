@@ -1,0 +1,1 @@
+"""The axes and colours that all figures share."""

@@ -1,0 +1,1 @@
+"""Machines, losses and optimisers: what is trained, and how."""

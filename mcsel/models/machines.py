@@ -1,0 +1,174 @@
+"""Learning machines f(x, θ) = ψ(score). Each supplies kernels for its score and the score's derivatives."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mcsel.base.arrays import Floats, dense
+from mcsel.base.errors import InputError, suggest
+from mcsel.models.outputs import OUTPUTS, OutputName
+from mcsel.models.points import MOST_PER_BLOCK, Points, aligned, columns_as_rows, to_blocks
+
+
+class Machine(ABC):
+    d: int
+    output: OutputName
+
+    most_per_block: ClassVar[int] = MOST_PER_BLOCK
+
+    def __post_init__(self) -> None:
+        if self.output not in OUTPUTS:
+            raise InputError(f"output: {self.output!r} is unknown. {suggest(self.output, OUTPUTS)}")
+        for name, value in vars(self).items():
+            if name in ("d", "inputs", "hidden") and (
+                isinstance(value, bool) or not isinstance(value, Integral) or value < 1
+            ):
+                raise InputError(f"{name}: should be a whole number of at least 1, not {value!r}")
+
+    @abstractmethod
+    def check_inputs(self, columns: int) -> None:
+        """Refuse an x with this many columns unless the machine can read it."""
+
+    @abstractmethod
+    def encode(self, x: Floats) -> Floats:
+        """Turn x (replicate, n, m) into the rows that the kernels read: (replicate, block, row, example).
+
+        A smaller machine of the same family reads a larger one's rows too.
+        """
+
+    @property
+    @abstractmethod
+    def kernels(self) -> Any:
+        """Its compiled `forward`, `backward`, `jacobian` and `gram`."""
+
+    @property
+    def scratch_rows(self) -> int:
+        return 0
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether f is θ times the first d rows of the encoded x."""
+        return False
+
+    def points(self, x: Floats, y: Floats, weight: Floats | None = None) -> Points:
+        n = y.shape[-1]
+        shares = np.full(n, 1 / n) if weight is None else weight
+        most = self.most_per_block
+        return Points(self.encode(x), to_blocks(y, most), to_blocks(shares[None], most, weights=True), n)
+
+    def start_spread(self) -> Floats:
+        """Each parameter's standard deviation in a random start that gives a score of about unit size."""
+        return np.full(self.d, self.d**-0.5)
+
+    def fits_in(self, other: "Machine") -> bool:
+        """Whether `other` is this machine or a larger one of its family."""
+        return type(self) is type(other) and self.d <= other.d
+
+    def widened(self, theta: Floats, noise: Floats) -> Floats:
+        """A θ for this machine that computes what a smaller one of its family computes with `theta`."""
+        return np.r_[theta, np.zeros(self.d - len(theta))]
+
+    def score(self, theta: ArrayLike, x: ArrayLike) -> Floats:
+        """The score, before the output function, for x of shape (n, m)."""
+        theta, x = np.array(theta, float), np.asarray(x, float)
+        if theta.shape != (self.d,) or x.ndim != 2:
+            raise InputError(f"{self} takes theta of shape ({self.d},) and x (n, m), not {theta.shape} and {x.shape}")
+        self.check_inputs(x.shape[1])
+        return self.scores_of(theta, self.encode(x[None])[0]).ravel()[: len(x)]
+
+    def scores_of(self, theta: Floats, blocks: Floats) -> Floats:
+        """The scores (block, example) of one replicate's encoded x."""
+        from mcsel.kernels.surface import scores
+
+        return scores(self.kernels.forward, blocks, self.scratch_rows, dense(theta))
+
+    def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
+        """f(x, θ) for x of shape (n, m)."""
+        return OUTPUTS[self.output].terms(self.score(theta, x))[0]
+
+
+@dataclass(frozen=True)
+class Linear(Machine):
+    """θ times the first d columns of x, as they are."""
+
+    d: int
+    output: OutputName = "linear"
+
+    @property
+    def kernels(self) -> Any:
+        from mcsel.kernels import linear
+
+        return linear
+
+    @property
+    def is_linear(self) -> bool:
+        return self.output == "linear"
+
+    def check_inputs(self, columns: int) -> None:
+        if columns < self.d:
+            raise InputError(f"{self} reads {self.d} columns of x, which has only {columns}")
+
+    def encode(self, x: Floats) -> Floats:
+        return columns_as_rows(x[..., : self.d])
+
+
+@dataclass(frozen=True)
+class Polynomial(Linear):
+    """The first d Legendre polynomials of one input, scaled to be orthonormal for x uniform on [−1, 1]."""
+
+    def check_inputs(self, columns: int) -> None:
+        if columns != 1:
+            raise InputError(f"{self} reads one column of x, which has {columns}")
+
+    def encode(self, x: Floats) -> Floats:
+        from mcsel.kernels.legendre import legendre
+
+        inputs = to_blocks(x[..., 0])
+        replicates, blocks, size = inputs.shape
+        rows = aligned((replicates, blocks, self.d, size))
+        legendre(inputs.reshape(-1, size), rows.reshape(-1, self.d, size))
+        return rows
+
+
+@dataclass(frozen=True)
+class Network(Machine):
+    """The paper's network ψ(Σ v_i tanh(w_i·x + b_i) + c). θ holds (w_i, b_i, v_i) unit by unit, then c."""
+
+    inputs: int
+    hidden: int
+    output: OutputName = "tanh"
+
+    @property
+    def kernels(self) -> Any:
+        from mcsel.kernels import network
+
+        return network.for_inputs(int(self.inputs))
+
+    @property
+    def d(self) -> int:  # type: ignore[override]
+        return (self.inputs + 2) * self.hidden + 1
+
+    @property
+    def scratch_rows(self) -> int:
+        return self.hidden + 1
+
+    def start_spread(self) -> Floats:
+        incoming, outgoing = (self.inputs + 1) ** -0.5, (self.hidden + 1) ** -0.5
+        return np.array(([incoming] * (self.inputs + 1) + [outgoing]) * self.hidden + [outgoing])
+
+    def widened(self, theta: Floats, noise: Floats) -> Floats:
+        """The extra units are silent, with incoming weights from `noise`: at zero they could never learn."""
+        extra = noise[len(theta) - 1 : self.d - 1].reshape(-1, self.inputs + 2).copy()
+        extra[:, -1] = 0
+        return np.r_[theta[:-1], extra.ravel(), theta[-1]]
+
+    def check_inputs(self, columns: int) -> None:
+        if columns != self.inputs:
+            raise InputError(f"{self} reads {self.inputs} column(s) of x, which has {columns}")
+
+    def encode(self, x: Floats) -> Floats:
+        return columns_as_rows(x, with_ones=True)

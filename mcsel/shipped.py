@@ -1,8 +1,0 @@
-"""Files that lie at the top of a checkout, and inside the package in a wheel."""
-
-from pathlib import Path
-
-
-def shipped(name: str) -> Path:
-    package = Path(__file__).parent
-    return (package if (package / "Snakefile").exists() else package.parent) / name

@@ -1,0 +1,95 @@
+"""What a study will take, reckoned from its shape alone: enough to size blocks and to refuse the impossible."""
+
+import math
+import shutil
+from pathlib import Path
+
+from mcsel.base.errors import InputError
+from mcsel.study.definition import Study
+from mcsel.training.measurements import Folds, LeaveOneOut, Split
+
+MOST_CELLS = 50_000
+MOST_TASK_BYTES = 4 * 2**30
+BLOCK_SECONDS = 2.0
+BLOCK_BYTES = 2**24
+MOST_IN_BLOCK = 1024
+
+
+def cells(study: Study) -> int:
+    return len(study.delta) * len(study.d) * len(study.t)
+
+
+def seconds_per_replicate(study: Study, n: int) -> float:
+    """Roughly, on one current core. No result depends on it."""
+    d, t = study.d[: study.sizes_at(n)].astype(float), len(study.t)
+    refits = sum(own.folds if isinstance(own, Folds) else isinstance(own, Split) for own in study.measurements)
+    if study.training is None:
+        nanoseconds = 1e5 * len(d) + n * (200 + 20 * d[-1])
+    elif study.machine.is_linear and study.loss.quadratic:
+        condensed = study.machine.kind == "polynomial" and not study.measurements
+        points = min(n, 9 * d[-1]) if condensed else n
+        nanoseconds = 40 * n + (2e4 + d**3 + points * d * (len(study.delta) * t + d) / 5).sum()
+    else:
+        per_example = study.training.epochs * (1 + d / 3) + (t + 50) * (10 + d + d * d / 10)
+        nanoseconds = len(study.delta) * (1e6 + (t + 50) * d**3 + n * per_example).sum()
+    return 1e-9 * (1 + refits) * nanoseconds
+
+
+def bytes_per_replicate(study: Study) -> tuple[int, int]:
+    """In memory: of θ, and of the other curves."""
+    return 8 * cells(study) * int(study.d[-1]), 8 * cells(study) * (6 + 3 * len(study.measurements))
+
+
+def task_bytes(study: Study, block: int) -> int:
+    """The largest sample with its encodings, a few Hessians, and a block's results with their copies."""
+    d, n = int(study.d[-1]), study.n[-1]
+    rows = d if study.machine.kind == "polynomial" else 0
+    displacements = d if LeaveOneOut() in study.measurements else 0
+    return (
+        8 * n * (4 * (study.problem.width + 2) + 3 * rows + displacements)
+        + 8 * 16 * d * d
+        + 4 * block * sum(bytes_per_replicate(study))
+    )
+
+
+def block_size(study: Study) -> int:
+    """Replicates in a block: a power of two that takes about two seconds at the largest n."""
+    fitting = min(
+        BLOCK_SECONDS / seconds_per_replicate(study, study.n[-1]), BLOCK_BYTES / sum(bytes_per_replicate(study))
+    )
+    return min(MOST_IN_BLOCK, 2 ** max(0, round(math.log2(fitting))))
+
+
+def disk_bytes(study: Study, replicates: int, n: list[int]) -> int:
+    """Before compression, but without the padding, which compresses to nothing."""
+    total = 0
+    for own in n:
+        d = study.d[: study.sizes_at(own)]
+        curves = bytes_per_replicate(study)[1] * len(d) // len(study.d)
+        theta = 8 * len(study.delta) * len(study.t) * int(d.sum())
+        total += replicates * curves + min(replicates, study.keep_theta or replicates) * theta
+    return total
+
+
+def check_limits(study: Study, folder: Path, already_stored: int) -> None:
+    if cells(study) > MOST_CELLS:
+        raise InputError(f"its grid of δ, d and t has {cells(study):,} cells, and the limit is {MOST_CELLS:,}")
+    if (needed := task_bytes(study, block_size(study))) > MOST_TASK_BYTES:
+        raise InputError(
+            f"one task would need {needed / 2**30:,.1f} GiB of memory; the limit is {MOST_TASK_BYTES // 2**30} GiB. "
+            "Lower the largest n, the largest size or `checkpoints`"
+        )
+    needed = disk_bytes(study, study.replicates, study.n) - already_stored
+    require_disk(folder, needed, "Lower `replicates`, set `keep_theta`, or choose another results folder")
+
+
+def nearest_existing(path: Path) -> Path:
+    return next(place for place in (path.absolute(), *path.absolute().parents) if place.exists())
+
+
+def require_disk(folder: Path, needed: float, advice: str) -> None:
+    existing = nearest_existing(folder)
+    if needed > (free := shutil.disk_usage(existing).free):
+        raise InputError(
+            f"about {needed / 1e6:,.0f} MB more is needed, but {existing} has {free / 1e6:,.0f} MB free. {advice}"
+        )

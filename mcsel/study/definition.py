@@ -1,0 +1,236 @@
+"""A study: what to simulate and what to judge. Where it runs is never part of it."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, ValidationInfo, field_validator
+
+from mcsel.base.arrays import Floats, Integers
+from mcsel.base.errors import InputError
+from mcsel.base.kinds import AnyKind
+from mcsel.base.settings import (
+    AnyCase,
+    Count,
+    Grid,
+    NonNegative,
+    Part,
+    Positive,
+    Probability,
+    Settings,
+    Several,
+    Whole,
+)
+from mcsel.base.variables import stored_by
+from mcsel.criteria import AnyCriterion
+from mcsel.criteria.base import Criterion
+from mcsel.models.losses import AnyLoss, Loss, spell_out
+from mcsel.problems import AnyProblem
+from mcsel.problems.base import Problem, RuleNeeds
+from mcsel.problems.noise import Flip
+from mcsel.problems.table import Table
+from mcsel.problems.targets import IntervalsProblem
+from mcsel.study.families import MOST_PARAMETERS, AnyFamily, NestedModels
+from mcsel.training.measurements import Measurement
+
+
+class Start(Part):
+    direction: Annotated[Literal["replicate", "fixed"], AnyCase] = "replicate"
+    """Whether its random part is drawn for each replicate, or once for the study."""
+
+
+class LocalStart(Start):
+    """θ_0 = θ* + radius · n^−δ · u for a random unit vector u: the setting of Theorem 1."""
+
+    kind: Literal["local"] = "local"
+    delta: Grid[Annotated[Positive, Field(le=0.5)]] = [0.5]  # noqa: RUF012
+    """The values of δ, each in (0, ½]."""
+    radius: NonNegative = 1.0
+    """The constant."""
+
+
+class RandomStart(Start):
+    """Independent normal weights, scaled by each layer's fan-in. It knows nothing of θ*."""
+
+    kind: Literal["random"] = "random"
+    scale: NonNegative = 0.5
+    """Multiplies the weights."""
+
+
+def checkpoints(epochs: int, count: int) -> Floats:
+    """0, about `count` log-spaced epochs up to `epochs`, and inf."""
+    return np.unique(np.r_[0, np.geomspace(epochs, 1, count).round() if epochs else [], np.inf])
+
+
+class Training(Settings):
+    """Full-batch gradient descent. The limit of training, t = inf, is always solved for as well."""
+
+    rate: Positive
+    """The step size ε. It must stay under 2 over the largest curvature."""
+    epochs: Annotated[Whole, Field(ge=0, le=10**9)]
+    """The last finite checkpoint."""
+    checkpoints: Annotated[Count, Field(le=1000)] = 24
+    """About how many log-spaced epochs are recorded."""
+    start: Annotated[Start, AnyKind(Start)] = LocalStart()
+    """Where descent begins."""
+
+
+class ClaimSettings(Settings):
+    """Constants that the claims leave open."""
+
+    eta: Probability = 0.05
+    """η in `vc_bound` and `finite_class_bound`."""
+    radius: Positive | None = None
+    """r in `lemma_1`. By default the distance that θ̂ should exceed in 2% of replicates at the largest n."""
+
+
+class Study(Settings):
+    """One study file."""
+
+    seed: Annotated[Whole, Field(ge=0)] = 0
+    """With n and the replicate's number, it fixes each D_n."""
+    replicates: Annotated[Count, Field(le=10**8)]
+    """Samples drawn at each n. It can be raised later."""
+    n: Annotated[Grid[Annotated[Count, Field(ge=2, le=10**8)]], Field(max_length=256)]
+    """The sample sizes. More can be added later."""
+    machine: AnyFamily
+    """The nested family to train."""
+    problem: AnyProblem
+    """The distribution P(x, y)."""
+    loss: AnyLoss = Field("square", validate_default=True)
+    """The loss to train on and to score by."""
+    training: Training | None = Field(None, validate_default=True)
+    """Needed by every machine but `intervals`."""
+    criteria: Annotated[Several[AnyCriterion], Field(max_length=64)] = Field(
+        ["o", "o_limit", "c"], validate_default=True
+    )
+    """The criteria to apply. They can be changed later."""
+    claims: ClaimSettings = ClaimSettings()
+    """They can be changed later."""
+    keep_theta: Count | None = None
+    """Store θ for only this many replicates at each n; it is most of a store's size."""
+
+    @field_validator("problem")
+    @classmethod
+    def _suits_machine(cls, problem: Problem, info: ValidationInfo) -> Problem:
+        machine: NestedModels | None = info.data.get("machine")
+        if machine is None:
+            return problem
+        exact = isinstance(problem, IntervalsProblem) and isinstance(problem.noise, Flip) and not problem.points
+        if not machine.smooth and not exact:
+            raise ValueError("the `intervals` machine needs the `intervals` problem with `flip` noise, and no `points`")
+        return problem.suited_to(machine.kind)
+
+    @field_validator("loss", mode="before")
+    @classmethod
+    def _spelt_out(cls, loss: Any, info: ValidationInfo) -> Any:
+        problem: Problem | None = info.data.get("problem")
+        doubt = problem.class_code_advice if isinstance(problem, Table) else None
+        return spell_out(loss, bool(problem and problem.labelled), problem.noise_variance if problem else None, doubt)
+
+    @field_validator("loss")
+    @classmethod
+    def _has_meaning(cls, loss: Loss, info: ValidationInfo) -> Loss:
+        machine, problem = info.data.get("machine"), info.data.get("problem")
+        if machine and machine.smooth and not loss.smooth:
+            raise ValueError(
+                f"descent cannot train on {loss.kind}, which has no gradient. "
+                "Train on kl or smooth_01; class labels are always scored by zero_one too"
+            )
+        if machine and loss.smooth and not machine.smooth:
+            raise ValueError("the `intervals` machine minimises zero_one, and no other loss")
+        if problem and loss.needs_labels and not problem.labelled:
+            raise ValueError(f"{loss.kind} needs class labels, but this problem's targets are real numbers")
+        return loss
+
+    @field_validator("training")
+    @classmethod
+    def _given_if_needed(cls, training: Training | None, info: ValidationInfo) -> Training | None:
+        if (machine := info.data.get("machine")) and machine.smooth != (training is not None):
+            raise ValueError("is missing" if machine.smooth else "the `intervals` machine is fitted exactly; remove it")
+        return training
+
+    @field_validator("criteria")
+    @classmethod
+    def _apply(cls, criteria: list[Criterion], info: ValidationInfo) -> list[Criterion]:
+        loss, problem, n = (info.data.get(key) for key in ("loss", "problem", "n"))
+        for criterion in criteria:
+            if loss and problem and (why := criterion.unsuited(loss, problem.labelled)):
+                raise ValueError(f"{criterion.kind} does not apply: {why}")
+            if n and criterion.measurement and not criterion.measurement.fits(n[0]):
+                raise ValueError(f"{criterion.kind} cannot split n = {n[0]} examples that way")
+        label, count = Counter(_labels(criteria)).most_common(1)[0]
+        if count > 1:
+            raise ValueError(f"{label} is listed twice")
+        return criteria
+
+    @property
+    def labels(self) -> list[str]:
+        return _labels(self.criteria)
+
+    @property
+    def measurements(self) -> list[Measurement]:
+        return list(dict.fromkeys(own.measurement for own in self.criteria if own.measurement))
+
+    @property
+    def variables(self) -> list[str]:
+        """The curves that its trace holds."""
+        names = stored_by(["smooth" if self.machine.smooth else "searchable", *["labelled"] * self.problem.labelled])
+        # A measurement's own machines are not stored, but their true errors are.
+        true_errors = [name for name in names if name in ("true_error", "true_zero_one")]
+        for measurement in self.measurements:
+            for name in measurement.variables:
+                names += [measurement.prefix + stored for stored in (true_errors if name == "theta" else [name])]
+        return names
+
+    @property
+    def local_start(self) -> LocalStart | None:
+        return self.training.start if self.training and isinstance(self.training.start, LocalStart) else None
+
+    @property
+    def is_convex(self) -> bool:
+        return self.loss.convex and self.machine.linear_score and (self.loss.needs_labels or self.machine.is_linear)
+
+    @property
+    def delta(self) -> list[float]:
+        return self.local_start.delta if self.local_start else [0.0]
+
+    @cached_property
+    def t(self) -> Floats:
+        return checkpoints(self.training.epochs, self.training.checkpoints) if self.training else np.array([np.inf])
+
+    @cached_property
+    def d(self) -> Integers:
+        """The sizes. For a table this reads the file."""
+        sizes = self.machine.sizes(self.problem.width)
+        if sizes[-1] > MOST_PARAMETERS:
+            raise InputError(f"machine: the largest has {sizes[-1]:,} parameters, and the limit is {MOST_PARAMETERS:,}")
+        return np.array(sizes)
+
+    def sizes_at(self, n: int) -> int:
+        """How many of the sizes are trained at this n; the smallest always is."""
+        return max(1, int((self.d <= self.machine.grow.largest(n)).sum())) if self.machine.grow else len(self.d)
+
+    @property
+    def custom_parts(self) -> list[Part]:
+        parts = (self.machine, self.loss, getattr(self.problem, "noise", None), self.problem, *self.criteria)
+        return [part for part in parts if isinstance(part, Part) and not type(part).__module__.startswith("mcsel.")]
+
+    def rule_needs(self, refine: int = 1) -> RuleNeeds:
+        return RuleNeeds(int(self.d[-1]) if self.machine.kind == "polynomial" else 0, self.loss.quadratic, refine)
+
+
+def _labels(criteria: list[Criterion]) -> list[str]:
+    listed = Counter(criterion.kind for criterion in criteria if not criterion.label)
+
+    def label(criterion: Criterion) -> str:
+        settings = criterion.model_dump(exclude_defaults=True, exclude={"kind"}, by_alias=True)
+        if listed[criterion.kind] == 1 or not settings:
+            return criterion.kind
+        shown = (
+            f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}" for key, value in settings.items()
+        )
+        return f"{criterion.kind}({', '.join(shown).lower()})"
+
+    return [criterion.label or label(criterion) for criterion in criteria]
