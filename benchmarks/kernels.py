@@ -18,8 +18,9 @@ from benchmarks.measuring import SEED, header, row, seconds
 from mcsel.elementary import tanh
 from mcsel.kernels.lanes import WIDTH, load, spread, store
 from mcsel.models.losses import Square
+from mcsel.models.optimisers import Descent
 from mcsel.training.complexity import spectrum
-from mcsel.training.objective import Objective
+from mcsel.training.engines import engine_for
 
 rng = np.random.default_rng(SEED)
 
@@ -89,18 +90,18 @@ def tanhs(x: Any, out: Any, times: int) -> None:
 def limits() -> None:
     x, machine = rng.uniform(-1, 1, 256), mcsel.Network(8, 8)
     sample = machine.points(rng.uniform(-1, 1, (1, 1024, 8)), rng.uniform(-1, 1, (1, 1024)))
-    objective, theta = Objective(machine, Square()), 0.1 * rng.standard_normal((1, machine.d))
+    engine, theta = engine_for(machine, Square()), 0.1 * rng.standard_normal((1, machine.d))
     peak = 5 * WIDTH * 10**7 / seconds(lambda: multiply_adds(x, 10**7), 3)
     each_tanh = seconds(lambda: tanhs(x, np.empty(256), 10**4), 3) / 256e4
-    epoch = seconds(lambda: objective.descend(sample, theta, 0.01, np.array([1000])), 3) / 1024e3
-    moments = seconds(lambda: objective.moments(sample, theta.repeat(20, 0), outer=True), 3) / 20480
+    epoch = seconds(lambda: engine.iterate(sample, theta, Descent(0.01), np.array([1000])), 3) / 1024e3
+    moments = seconds(lambda: engine.moments(sample, theta.repeat(20, 0), outer=True), 3) / 20480
     header("The core's limits, for a network of 8 inputs and 8 units", "what", "measured")
     row("multiply-adds a second, billions", peak / 1e9)
     row("ns for a tanh; NumPy's", f"{1e9 * each_tanh:.2f}; {1e9 * seconds(lambda: np.tanh(x), 100) / 256:.1f}")
     row("descent, as a share of the limit", f"{(9 * each_tanh + 2 * machine.d / peak) / epoch:.0%}")
     # Pairs of units times pairs of inputs, and then the output weights' columns.
     row("Φ and Ω, as a share of the limit", f"{2 * (36 * 45 + 9 * machine.d) / peak / moments:.0%}")
-    matrices = objective.moments(sample, theta + 0.1 * rng.standard_normal((64, machine.d))).hessian
+    matrices = engine.moments(sample, theta + 0.1 * rng.standard_normal((64, machine.d))).hessian
     for d in (9, machine.d):
         own = np.ascontiguousarray(matrices[:, :d, :d])
         ours, theirs = (1e6 * seconds(partial(solve, own), 3) / 64 for solve in (spectrum, np.linalg.eigh))

@@ -12,8 +12,9 @@ import numpy as np
 import mcsel
 from benchmarks.measuring import SEED, header, row
 from mcsel.models.losses import BernoulliKL, Loss, Smooth01, Square
-from mcsel.study.definition import checkpoints
-from mcsel.training.objective import Objective
+from mcsel.models.optimisers import Descent
+from mcsel.training.engines import Engine, engine_for
+from mcsel.training.schedule import checkpoints
 
 SAMPLES, ROWS, EPOCHS = 20, 60, np.array([3, 30, 300, 1500])
 rng = np.random.default_rng(SEED)
@@ -25,25 +26,27 @@ def draw(rows: int, columns: int, loss: Loss, signal: float = 1) -> tuple[Any, A
     return x, 1.0 * (y > 0) if loss.needs_labels else y / 2
 
 
-def refitted(objective: Objective, x: Any, y: Any, start: Any, rate: float, epochs: Any) -> Any:
+def refitted(engine: Engine, x: Any, y: Any, start: Any, rate: float, epochs: Any) -> Any:
     """For one sample. The n − 1 others at this rate descend as all n do with one weight set to 0."""
-    n, machine = len(y), objective.machine
+    n, machine = len(y), engine.machine
     others = np.array([np.delete(np.arange(n), j) for j in range(n)])
-    theta = objective.descend(machine.points(x[others], y[others]), np.tile(start, (n, 1)), rate * (n - 1) / n, epochs)
-    return objective.error(machine.points(x[:, None], y[:, None]), theta).mean(0)
+    theta = engine.iterate(
+        machine.points(x[others], y[others]), np.tile(start, (n, 1)), Descent(rate * (n - 1) / n), epochs
+    )
+    return engine.error(machine.points(x[:, None], y[:, None]), theta).mean(0)
 
 
-def estimated(objective: Objective, x: Any, y: Any, start: Any, rate: float, epochs: Any) -> Any:
-    return mcsel.trace(objective.machine, objective.loss, x, y, start, rate=rate, epochs=epochs, loo=True)
+def estimated(engine: Engine, x: Any, y: Any, start: Any, rate: float, epochs: Any) -> Any:
+    return mcsel.trace(engine.machine, engine.loss, x, y, start, rate=rate, epochs=epochs, loo=True)
 
 
 header(f"Mean estimate over mean refitted error, n = {ROWS}", "loss", "d", *(f"t = {t}" for t in EPOCHS))
 for loss, sizes in ((Square(), (6, 60, 120)), (BernoulliKL(), (6, 15, 30, 120)), (Smooth01(), (6, 30))):
     for d in sizes:
-        objective, (x, y), start = Objective(mcsel.Linear(d), loss), draw(ROWS, d, loss), np.zeros(d)
+        engine, (x, y), start = engine_for(mcsel.Linear(d), loss), draw(ROWS, d, loss), np.zeros(d)
         rate = (4 if loss.needs_labels else 0.5) / (1 + np.sqrt(d / ROWS)) ** 2
-        truth = np.mean([refitted(objective, *sample, start, rate, EPOCHS) for sample in zip(x, y, strict=True)], 0)
-        row(loss.kind, d, *estimated(objective, x, y, start, rate, EPOCHS).loo_error.values.mean(0) / truth)
+        truth = np.mean([refitted(engine, *sample, start, rate, EPOCHS) for sample in zip(x, y, strict=True)], 0)
+        row(loss.kind, d, *estimated(engine, x, y, start, rate, EPOCHS).loo_error.values.mean(0) / truth)
 
 header(
     "Three hidden units: true error of the chosen epoch over the best one's",
@@ -53,16 +56,16 @@ header(
 t = checkpoints(400, 14)[:-1]
 for loss in (Square(), BernoulliKL()):
     for n, inputs, signal in ((30, 4, 1), (80, 10, 1), (100, 50, 1), (50, 100, 0)):
-        objective, (x, y) = Objective(mcsel.Network(inputs, 3, "linear"), loss), draw(n + 2000, inputs, loss, signal)
-        start = 0.3 * objective.machine.start_spread() * rng.standard_normal(objective.machine.d)
+        engine, (x, y) = engine_for(mcsel.Network(inputs, 3, "linear"), loss), draw(n + 2000, inputs, loss, signal)
+        start = 0.3 * engine.machine.start_spread() * rng.standard_normal(engine.machine.d)
         rate = (4 if loss.needs_labels else 0.5) / ((1 + np.sqrt(inputs / n)) ** 2 + 2)
         forms = []
         for by_one_step in (True, False):
             with patch("mcsel.training.leave_one_out._by_one_step", return_value=by_one_step):
-                curves = estimated(objective, x[:, :n], y[:, :n], start, rate, t)
+                curves = estimated(engine, x[:, :n], y[:, :n], start, rate, t)
             forms.append(curves.loo_error.values)
         samples = zip(x[:, :n], y[:, :n], strict=True)
-        forms += [np.maximum(*forms), np.array([refitted(objective, *sample, start, rate, t) for sample in samples])]
-        true = objective.error(objective.machine.points(x[:, n:], y[:, n:]), curves.theta.values)
+        forms += [np.maximum(*forms), np.array([refitted(engine, *sample, start, rate, t) for sample in samples])]
+        true = engine.error(engine.machine.points(x[:, n:], y[:, n:]), curves.theta.values)
         chosen = [true[np.arange(SAMPLES), form.argmin(1)].mean() / true.min(1).mean() for form in forms]
         row(loss.kind, n, inputs, signal, *chosen, *(np.median(form[:, -1] / forms[-1][:, -1]) for form in forms[:2]))

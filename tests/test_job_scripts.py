@@ -7,7 +7,7 @@ import tracemalloc
 
 import dask
 import pytest
-from conftest import needs, simulate_here, write_study
+from conftest import simulate_here, write_study
 from dask.utils import parse_bytes
 
 import mcsel
@@ -80,7 +80,7 @@ def test_paths_stay_text(kind, name, tmp_path):
     assert re.findall("(?m)^#.*", script) == re.findall("(?m)^#.*", job(kind, tmp_path).job_script())
 
 
-@needs(shutil.which("condor_submit"), "HTCondor's condor_submit")
+@pytest.mark.skipif(not shutil.which("condor_submit"), reason="needs HTCondor, which CI does not install")
 @pytest.mark.parametrize("name", AWKWARD)
 def test_condor_submit_reads_the_job_as_meant(name, tmp_path, monkeypatch):
     place = tmp_path / name

@@ -6,9 +6,11 @@ from numpy.polynomial.legendre import legvander
 
 import mcsel
 from mcsel.models.losses import BernoulliKL, GaussianKL, Smooth01, Square
+from mcsel.models.optimisers import Descent
 from mcsel.models.outputs import OUTPUTS
-from mcsel.training.learners import Descent
-from mcsel.training.objective import Objective
+from mcsel.training.engines import engine_for
+from mcsel.training.learners import Iterative
+from mcsel.training.schedule import Schedule
 
 EPOCHS = [1, 3, 6, 13, 77, 500]
 
@@ -179,8 +181,7 @@ def test_studies_and_estimators_get_the_same_values_and_other_curves_keep_their_
     t = np.array([0, 7, 50, np.inf])
     plain, curves = (mcsel.trace(machine, loss, x, y, start, rate=rate, epochs=t, loo=loo) for loo in (False, True))
     assert curves.drop_vars("loo_error").identical(plain)
-    learner, starts = Descent([Objective(machine, loss)], rate, t), start[:, None, None]
-    fitted = learner.fit_leaving_out(x, y, starts)
-    np.testing.assert_array_equal(fitted["theta"][:, 0, 0], curves.theta)
-    for error in (fitted["loo_error"], learner.left_out_error(x, y, starts, fitted["theta"])):
-        np.testing.assert_array_equal(error[:, 0, 0], curves.loo_error)
+    learner = Iterative([engine_for(machine, loss)], Schedule(Descent(rate), t))
+    without_complexity = learner.fit(x, y, start[:, None, None], ["loo_error"])
+    for name in ("theta", "loo_error"):
+        np.testing.assert_array_equal(without_complexity[name][:, 0, 0], curves[name])

@@ -93,7 +93,7 @@ def test_the_control_has_mean_exactly_zero_over_every_possible_sample(tmp_path, 
     laboratory = Laboratory(study_with(problem=problem, machine={"kind": "linear", "d": [1, 2]}))
     samples = rows[np.indices((10, 10, 10)).reshape(3, -1).T]
     x, start = laboratory.study.machine.prepare(samples[..., :1]), laboratory.starts(3, range(1)).repeat(1000, 0)
-    curves = laboratory.learner.fit(x, samples[..., 1], start)
+    curves = laboratory.learner.fit(x, samples[..., 1], start, ["complexity"])
     control = laboratory.oracle.beside_sample(x, samples[..., 1], start, curves, laboratory.optima)["control"]
     assert np.abs(control.mean(0)).max() < 1e-13 < 0.1 < control.std(0).min()
 

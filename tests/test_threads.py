@@ -40,8 +40,8 @@ def test_overlapping_fits_keep_to_one_thread_and_leave_blas_as_it_was(two_thread
     began, may_end = {rate: Event() for rate in (0.1, 0.2)}, {rate: Event() for rate in (0.1, 0.2)}
 
     def paused(learner, *arguments, **options):
-        began[learner.rate].set()
-        assert may_end[learner.rate].wait(60)
+        began[learner.schedule.optimiser.rate].set()
+        assert may_end[learner.schedule.optimiser.rate].wait(60)
         seen.append(blas_threads())
         return train(learner, *arguments, **options)
 

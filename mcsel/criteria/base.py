@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from mcsel.base.arrays import Booleans, Floats, Integers, first_minimum, nonfini
 from mcsel.base.settings import Count, Part, Text
 from mcsel.base.statuses import Status, failed
 from mcsel.models.losses import Loss
-
-if TYPE_CHECKING:
-    from mcsel.training.measurements import Measurement
+from mcsel.training.measurements import Measurement
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,7 @@ class Criterion(Part):
         return None
 
     @property
-    def measurement(self) -> "Measurement | None":
+    def measurement(self) -> Measurement | None:
         """What it needs from training beyond E_n and C."""
         return None
 

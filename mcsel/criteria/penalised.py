@@ -40,8 +40,8 @@ class CriterionC(Restricted):
         if mu is None:
             mu = 2 * _nat(candidates, self.sizes(n, candidates.d))
         elif mu == "paper":
-            value, _, bend = candidates.loss.suprema()
-            mu = 512 * value * bend**2
+            value, _, curvature = candidates.loss.suprema()
+            mu = 512 * value * curvature**2
         return candidates.limit_error + mu * candidates.d * math.log(n) / (4 * n)
 
     def unsuited(self, loss: Loss, labelled: bool) -> str | None:

@@ -1,1 +1,1 @@
-"""Compiled inner loops. They work on blocks: arrays with one row per quantity and one column per example."""
+"""Compiled inner loops. They work on tiles: arrays with one row per quantity and one column per example."""

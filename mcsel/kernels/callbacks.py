@@ -1,54 +1,53 @@
-"""Kernels that hand each block to a machine written in Python."""
+"""Kernels that hand each tile to a machine written in Python. Its workspace says which machine that is."""
 
-import threading
+from typing import Any
+from weakref import WeakValueDictionary
 
 import numba
+import numpy as np
 
 from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, JACOBIAN, kernel
 
-# The machine whose kernels this thread asked for last. The engine's signature has no room for an object.
-calling = threading.local()
+_machines: WeakValueDictionary[int, Any] = WeakValueDictionary()
 
 
-def _value(theta: Floats, x: Floats, score: Floats) -> None:
-    score[:] = calling.machine.value(theta, x.T)
+def workspace_naming(machine: Any, examples: int) -> Floats:
+    """Compiled code can pass on a number, but not an object."""
+    _machines[id(machine)] = machine
+    return np.full((1, examples), id(machine)).view(float)
 
 
-def _jacobian(theta: Floats, x: Floats, rows: Floats) -> None:
-    rows[:] = calling.machine.jacobian(theta, x.T).T
+def _named(work: Floats) -> Any:
+    return _machines[int(work.view(np.int64)[0, 0])]
 
 
-def _gradient(theta: Floats, x: Floats, pull: Floats, gradient: Floats) -> None:
-    gradient += pull @ calling.machine.jacobian(theta, x.T)
-
-
-def _gram(theta: Floats, x: Floats, factors: Floats, pull: Floats, out: Floats) -> None:
-    rows = calling.machine.jacobian(theta, x.T)
+def _gram(theta: Floats, x: Floats, work: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
+    rows = _named(work).jacobian(theta, x.T)
     out += rows.T * factors[:, None] @ rows
-    if pull.any():
-        out[0] += calling.machine.curvature(theta, x.T, pull)
+    if slopes.any():
+        out[0] += _named(work).curvature(theta, x.T, slopes)
 
 
 @kernel(FORWARD, nogil=False)
 def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
     with numba.objmode():
-        _value(theta, x, score)
+        np.copyto(score, _named(work).value(theta, x.T))
 
 
 @kernel(BACKWARD, nogil=False)
-def backward(theta: Floats, x: Floats, work: Floats, pull: Floats, gradient: Floats) -> None:
+def backward(theta: Floats, x: Floats, work: Floats, slopes: Floats, gradient: Floats) -> None:
     with numba.objmode():
-        _gradient(theta, x, pull, gradient)
+        np.add(gradient, slopes @ _named(work).jacobian(theta, x.T), gradient)
 
 
 @kernel(JACOBIAN, nogil=False)
 def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
     with numba.objmode():
-        _jacobian(theta, x, rows)
+        np.copyto(rows, _named(work).jacobian(theta, x.T).T)
 
 
 @kernel(GRAM, nogil=False)
-def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, pull: Floats, out: Floats) -> None:
+def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
     with numba.objmode():
-        _gram(theta, x, factors, pull, out)
+        _gram(theta, x, work, factors, slopes, out)

@@ -12,28 +12,28 @@ from mcsel.kernels.products import add_products
 @kernel(CUBE(CUBE, CUBE, MATRIX, types.int64))
 def chebyshev_moments(x: Floats, y: Floats, weight: Floats, degree: int) -> Floats:
     """moments[replicate, p, k] = the weighted mean of y^p T_k(x), for p ≤ 2 and k ≤ (4 − p) · degree."""
-    replicates, blocks, size = x.shape
+    replicates, tiles, size = x.shape
     moments = np.zeros((replicates, 3, 4 * degree + 1))
     low, high, products = np.empty((degree + 1, size)), np.empty((9, size)), np.empty((9, degree + 1))
     for r in range(replicates):
         products[:] = 0.0
-        for block in range(blocks):
+        for tile in range(tiles):
             for j in range(0, size, WIDTH):
                 store(low, (0, j), 1.0)
-                store(low, (1, j), load(x, (r, block, j)))
+                store(low, (1, j), load(x, (r, tile, j)))
             for k in range(2, degree + 1):
                 for j in range(0, size, WIDTH):
                     store(low, (k, j), 2.0 * load(low, (1, j)) * load(low, (k - 1, j)) - load(low, (k - 2, j)))
             for j in range(0, size, WIDTH):
                 once = load(low, (degree, j))
                 twice = 2.0 * once * once - 1.0
-                factor, row = load(weight, (block, j)), 0
+                factor, row = load(weight, (tile, j)), 0
                 multiples = once, twice, 2.0 * once * twice - once
                 for p in range(3):
                     store(high, (row, j), factor)
                     for a in range(3 - p):
                         store(high, (row + 1 + a, j), factor * multiples[a])
-                    factor, row = factor * load(y, (r, block, j)), row + 4 - p
+                    factor, row = factor * load(y, (r, tile, j)), row + 4 - p
             add_products(high, low, products, degree + 1)
         # T_(a·degree + k) = 2 T_(a·degree) T_k − T_(a·degree − k)
         row = 0

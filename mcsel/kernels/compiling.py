@@ -1,10 +1,12 @@
 """How kernels are compiled, and the types through which they call each other."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numba
 from numba import types
+from numba.extending import register_jitable
 
 from mcsel.kernels.caching import enable_cache, unique_name
 
@@ -13,14 +15,17 @@ Function = Callable[..., Any]
 VECTOR, MATRIX, CUBE, STACK = (types.Array(types.float64, rank, "C") for rank in (1, 2, 3, 4))
 INDICES = types.Array(types.int64, 1, "C")
 
-# Machines and losses reach the engine as function pointers, so that it is compiled once for all of them.
+# Machines, losses and optimisers reach the shared loops as function pointers, so those are compiled once for them all.
+# An example's entry in `slopes` is its weight times the derivative of its loss in its score s.
 FORWARD = types.void(VECTOR, MATRIX, MATRIX, VECTOR)  # theta, x, work -> score
-BACKWARD = types.void(VECTOR, MATRIX, MATRIX, VECTOR, VECTOR)  # theta, x, work, pull -> gradient +=
+BACKWARD = types.void(VECTOR, MATRIX, MATRIX, VECTOR, VECTOR)  # theta, x, work, slopes -> gradient +=
 JACOBIAN = types.void(VECTOR, MATRIX, MATRIX, MATRIX)  # theta, x, work -> rows
-# theta, x, work, factors, pull -> for each row of factors, a lower triangle += Σ factor ∇s ∇sᵀ; the first += Σ pull ∇²s
+# theta, x, work, factors, slopes ->
+# a lower triangle += Σ factor ∇s ∇sᵀ for each row of factors; the first, Σ slope ∇²s
 GRAM = types.void(VECTOR, MATRIX, MATRIX, MATRIX, VECTOR, CUBE)
-PULL = types.void(VECTOR, VECTOR, VECTOR, types.float64, VECTOR)  # y, weight, score, setting, scratch -> pull in score
+SLOPES = types.void(VECTOR, VECTOR, VECTOR, types.float64, VECTOR)  # y, weight, score, setting, scratch -> score
 TERMS = types.void(VECTOR, VECTOR, types.float64, MATRIX)  # y, score, setting -> ψ, ψ′, ψ″, q, q′, q″
+UPDATE = types.void(VECTOR, VECTOR, MATRIX, VECTOR)  # theta, gradient, memory, settings -> theta, memory
 
 # Sums may be reordered, which vectorises them. NaN and inf keep their meaning, or divergence would be hidden.
 OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy", "nogil": True}
@@ -29,6 +34,8 @@ _INLINED = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc
 # Code that neither makes nor returns an array need not count references to them, which takes a lock each time.
 helper = numba.njit(_nrt=False, **_INLINED)
 array_helper = numba.njit(_nrt=True, **_INLINED)
+# Lets kernels call a function that is written in plain Python elsewhere.
+compilable = cache(register_jitable(forceinline=True, **OPTIONS))
 
 
 def kernel(signature: Any, inlines: Sequence[Function] = (), **options: bool) -> Callable[[Function], Function]:
@@ -66,5 +73,5 @@ class Pointer(types.WrapperAddressProtocol):
 def pointer(
     signature: Any, inlines: Sequence[Function] = (), *, makes_arrays: bool = False
 ) -> Callable[[Function], Function]:
-    """Like `kernel`, for one that the engine calls. It must not raise."""
+    """Like `kernel`, for one that is passed to another. It must not raise."""
     return lambda function: Pointer(kernel(signature, inlines, _nrt=makes_arrays)(function))

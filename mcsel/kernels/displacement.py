@@ -19,12 +19,8 @@ from mcsel.kernels.compiling import (
 )
 from mcsel.kernels.lanes import WIDTH, load, spread, store, where_above
 from mcsel.kernels.products import combine_four, dot
-from mcsel.kernels.surface import POINTS, points_of
-
-# The rows that a loss's `terms` fills: ψ′, ψ″, q, q′ and q″.
-OUTPUT_SLOPE, OUTPUT_BEND, LOSS, LOSS_SLOPE, LOSS_BEND = 1, 2, 3, 4, 5
-# The rows of a stop's weights: Δ ← KEPT · Δ + J (ON_OLD · old pull + ON_NEW · new pull).
-KEPT, ON_OLD, ON_NEW = 0, 1, 2
+from mcsel.kernels.rows import KEPT, LOSS, LOSS_SLOPE, ON_NEW, ON_OLD, OUTPUT_SLOPE, TERM_ROWS
+from mcsel.kernels.surface import POINTS, curvature_in_score, points_of
 
 
 @helper
@@ -44,8 +40,8 @@ def _solve(
     least_free: float,
     out: tuple[Floats, Floats, Floats],
 ) -> None:
-    """Solve pull = slope + bend · J′Δ for each example. `out` gets score + J′Δ, the pull and, unless empty, Δ."""
-    (gradients, displacement, pull), (values, bend), (score, new_pull, moved) = state, derivatives, out
+    """Solve for each example's left-out slope, q′ + q″ J′Δ. `out` gets score + J′Δ, that slope and, unless empty, Δ."""
+    (gradients, displacement, slopes), (values, curvatures), (score, new_slopes, moved) = state, derivatives, out
     for j in range(0, len(score), WIDTH):
         kept = on_old = on_new = spread(0.0)
         for i in range(weights.shape[1]):
@@ -54,28 +50,28 @@ def _solve(
             kept += weights[KEPT, i] * along * load(displacement, (i, j))
             on_old += weights[ON_OLD, i] * square
             on_new += weights[ON_NEW, i] * square
-        old, slope = load(pull, j), load(values, (LOSS_SLOPE, j)) * load(values, (OUTPUT_SLOPE, j))
-        known, free = kept + on_old * old, 1.0 - load(bend, j) * on_new
-        new = where_above(free, least_free, (slope + load(bend, j) * known) / free, np.nan)
+        old, slope = load(slopes, j), load(values, (LOSS_SLOPE, j)) * load(values, (OUTPUT_SLOPE, j))
+        known, free = kept + on_old * old, 1.0 - load(curvatures, j) * on_new
+        new = where_above(free, least_free, (slope + load(curvatures, j) * known) / free, np.nan)
         store(score, j, load(score, j) + known + on_new * new)
-        store(new_pull, j, new)
+        store(new_slopes, j, new)
         for i in range(weights.shape[1] if len(moved) else 0):
             pushed = load(gradients, (i, j)) * (weights[ON_OLD, i] * old + weights[ON_NEW, i] * new)
             store(moved, (i, j), weights[KEPT, i] * load(displacement, (i, j)) + pushed)
 
 
 @array_helper
-def _score_displaced(forward: Function, x: Floats, scratch: int, theta: Floats, moved: Floats, score: Floats) -> None:
+def _score_displaced(forward: Function, x: Floats, work: Floats, theta: Floats, moved: Floats, score: Floats) -> None:
     """Each example's score at θ plus its column of `moved`. A machine reads no fewer examples than this at once."""
     few = 2 * WIDTH
-    inputs, work, scores, displaced = np.empty((len(x), few)), np.empty((scratch, few)), np.empty(few), theta.copy()
+    inputs, narrow, scores, displaced = np.empty((len(x), few)), work[:, :few].copy(), np.empty(few), theta.copy()
     for j in range(len(score)):
         for k in range(len(x) if j % few == 0 else 0):
             store(inputs, (k, 0), load(x, (k, j)))
             store(inputs, (k, WIDTH), load(x, (k, j + WIDTH)))
         for k in range(len(theta)):
             displaced[k] = theta[k] + moved[k, j]
-        forward(displaced, inputs, work, scores)
+        forward(displaced, inputs, narrow, scores)
         score[j] = scores[j % few]
 
 
@@ -95,7 +91,7 @@ def left_out_errors(
     x: Floats,
     y: Floats,
     weight: Floats,
-    scratch: int,
+    work: Floats,
     setting: float,
     held: Floats,
     axes: Floats,
@@ -108,53 +104,47 @@ def left_out_errors(
     carried: Floats,
     turn: Floats,
 ) -> Floats:
-    """The mean loss at the displaced scores, over (replicate, stop), with J and the loss's bend fixed at `held`.
+    """The mean loss at the displaced scores, over (replicate, stop), with J and q″ fixed at `held`.
 
-    Each stop has its θ and its `weights` along the rows of `axes`. One that `advances` moves Δ on; any other only
-    measures the error. That is NaN once an example's 1 − leverage has fallen to `least_free`. The scores move
-    by J′Δ, unless `back`, the transpose of `axes`, is given: then the machine itself is run at each θ + Δ.
-
-    Δ starts as `turn` times `carried` (replicate, block, axis, example), and ends in `carried`.
-    An empty `turn` stands for the identity, and an empty `carried` for zero.
+    The arguments from `theta` on are those of `Strides`, with an empty array for what is absent. `back` is the
+    transpose of `axes`, given only if the machine itself is to be run at each θ + Δ.
     """
     (replicates, stops, d), size = theta.shape, y.shape[2]
     error = np.zeros((replicates, stops))
-    work, values, rows = np.empty((scratch, size)), np.empty((6, size)), np.empty((d, size))
+    values, rows = np.empty((TERM_ROWS, size)), np.empty((d, size))
     gradients, displacement = np.empty((d + 3, size)), np.empty((d + 3, size))
     moved, in_theta = np.empty((d if len(back) else 0, size)), np.empty((d + 3, size))
-    score, bend, pull, spare_pull = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
-    whole = 0.0 if gauss_newton else 1.0
+    score, curvatures, slopes, spare_slopes = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     for r in range(replicates):
         inputs, targets, shares = points_of(r, x, y, weight)
-        for block in range(len(targets)):
-            forward(held[r], inputs[block], work, score)
-            terms(targets[block], score, setting, values)
+        for tile in range(len(targets)):
+            forward(held[r], inputs[tile], work, score)
+            terms(targets[tile], score, setting, values)
             for j in range(size):
-                through_output = whole * values[LOSS_SLOPE, j] * values[OUTPUT_BEND, j]
-                bend[j], pull[j] = values[LOSS_BEND, j] * values[OUTPUT_SLOPE, j] ** 2 + through_output, 0.0
-            jacobian(held[r], inputs[block], work, rows)
+                curvatures[j], slopes[j] = curvature_in_score(values, j, gauss_newton), 0.0
+            jacobian(held[r], inputs[tile], work, rows)
             _project(axes[r], rows, gradients)
             if len(turn):
-                _project(turn[r], carried[r, block], displacement)
+                _project(turn[r], carried[r, tile], displacement)
             else:
                 for i in range(d):
                     for j in range(size):
-                        displacement[i, j] = carried[r, block, i, j] if len(carried) else 0.0
+                        displacement[i, j] = carried[r, tile, i, j] if len(carried) else 0.0
             for stop in range(stops):
-                forward(theta[r, stop], inputs[block], work, score)
-                terms(targets[block], score, setting, values)
-                out = (score, pull, displacement) if advances[stop] else (score, spare_pull, moved)
-                _solve(weights[r, stop], (gradients, displacement, pull), (values, bend), least_free, out)
+                forward(theta[r, stop], inputs[tile], work, score)
+                terms(targets[tile], score, setting, values)
+                out = (score, slopes, displacement) if advances[stop] else (score, spare_slopes, moved)
+                _solve(weights[r, stop], (gradients, displacement, slopes), (values, curvatures), least_free, out)
                 if advances[stop]:
                     continue
                 # A bounded loss or machine could hide that the displacement is not finite.
-                error[r, stop] += 0.0 * dot(shares[block], score)
+                error[r, stop] += 0.0 * dot(shares[tile], score)
                 if len(back):
                     _project(back[r], moved, in_theta)
-                    _score_displaced(forward, inputs[block], scratch, theta[r, stop], in_theta, score)
-                terms(targets[block], score, setting, values)
-                error[r, stop] += dot(shares[block], values[LOSS])
+                    _score_displaced(forward, inputs[tile], work, theta[r, stop], in_theta, score)
+                terms(targets[tile], score, setting, values)
+                error[r, stop] += dot(shares[tile], values[LOSS])
             for i in range(d if len(carried) else 0):
                 for j in range(size):
-                    carried[r, block, i, j] = displacement[i, j]
+                    carried[r, tile, i, j] = displacement[i, j]
     return error

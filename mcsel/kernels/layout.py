@@ -1,4 +1,4 @@
-"""Inputs, turned from one row per example into the blocks that kernels read."""
+"""Inputs, turned from one row per example into the tiles that kernels read."""
 
 from numba import types
 
@@ -7,16 +7,16 @@ from mcsel.kernels.compiling import STACK, kernel
 
 
 @kernel(types.void(types.Array(types.float64, 3, "A", readonly=True), STACK))
-def fill_blocks(x: Floats, out: Floats) -> None:
+def fill_tiles(x: Floats, out: Floats) -> None:
     """Rows past the columns of `x` are ones, and examples past its last repeat that one."""
     replicates, n, columns = x.shape
-    _, blocks, rows, size = out.shape
+    _, tiles, rows, size = out.shape
     for r in range(replicates):
-        for block in range(blocks):
-            own = x[r, min(block * size, n - 1) : (block + 1) * size]
+        for tile in range(tiles):
+            examples = x[r, min(tile * size, n - 1) : (tile + 1) * size]
             for k in range(columns):
-                for j in range(len(own)):
-                    out[r, block, k, j] = own[j, k]
-                for j in range(len(own), size):
-                    out[r, block, k, j] = own[-1, k]
-            out[r, block, columns:rows] = 1.0
+                for j in range(len(examples)):
+                    out[r, tile, k, j] = examples[j, k]
+                for j in range(len(examples), size):
+                    out[r, tile, k, j] = examples[-1, k]
+            out[r, tile, columns:rows] = 1.0

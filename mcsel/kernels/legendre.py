@@ -10,9 +10,9 @@ from mcsel.kernels.compiling import CUBE, MATRIX, kernel
 
 @kernel(types.void(MATRIX, CUBE))
 def legendre(x: Floats, out: Floats) -> None:
-    """out[block, k] = √(2k + 1) P_k(x[block]), by the three-term recurrence."""
-    for block in range(len(x)):
-        rows, inputs = out[block], x[block]
+    """out[tile, k] = √(2k + 1) P_k(x[tile]), by the three-term recurrence."""
+    for tile in range(len(x)):
+        rows, inputs = out[tile], x[tile]
         rows[0, :] = 1.0
         previous = 0.0
         for k in range(1, len(rows)):

@@ -13,8 +13,8 @@ def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
 
 
 @pointer(BACKWARD)
-def backward(theta: Floats, x: Floats, work: Floats, pull: Floats, gradient: Floats) -> None:
-    add_dots(pull, x, gradient, 0, len(gradient))
+def backward(theta: Floats, x: Floats, work: Floats, slopes: Floats, gradient: Floats) -> None:
+    add_dots(slopes, x, gradient, 0, len(gradient))
 
 
 @pointer(JACOBIAN)
@@ -25,7 +25,7 @@ def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
 
 
 @pointer(GRAM, makes_arrays=True)
-def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, pull: Floats, out: Floats) -> None:
+def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
     scaled = np.empty((3, x.shape[1]))
     for f in range(len(factors)):
         for first in range(0, len(theta), 3):

@@ -1,21 +1,17 @@
-"""Block kernels for any pair of an output function and a loss."""
+"""Tile kernels for any pair of an output function and a loss."""
 
 from functools import cache
 from typing import Any, NamedTuple
 
-from numba.extending import register_jitable
-
 import mcsel.kernels.elementary  # noqa: F401 (registers the compiled elementary functions)
 from mcsel.base.arrays import Floats
-from mcsel.kernels.compiling import OPTIONS, PULL, TERMS, Function, pointer
+from mcsel.kernels.compiling import SLOPES, TERMS, Function, compilable, pointer
 from mcsel.kernels.lanes import WIDTH, load, store
-from mcsel.models.outputs import OUTPUTS
-
-_compilable = cache(register_jitable(forceinline=True, **OPTIONS))
+from mcsel.kernels.rows import LOSS, LOSS_CURVATURE, LOSS_SLOPE, OUTPUT, OUTPUT_CURVATURE, OUTPUT_SLOPE
 
 
 class LossKernels(NamedTuple):
-    pull: Function
+    slopes: Function
     terms: Function
 
 
@@ -36,33 +32,32 @@ def _put_one(array: Floats, index: Any, value: Any) -> None:
 
 
 @cache
-def loss_kernels(output: Function, loss: Function, on_lanes: bool) -> LossKernels:
+def loss_kernels(output: Function, loss: Function, *, has_output: bool, on_lanes: bool) -> LossKernels:
     """Lanes are faster, but know only arithmetic and `mcsel.elementary`; on floats, a loss may use all of numba."""
-    bends = output is not OUTPUTS["linear"].terms
     step, access = (WIDTH, (_get_lanes, _put_lanes)) if on_lanes else (1, (_get_one, _put_one))
-    output, loss, get, put = inlines = [_compilable(function) for function in (output, loss, *access)]
+    output, loss, get, put = inlines = [compilable(function) for function in (output, loss, *access)]
 
-    @pointer(PULL, inlines, makes_arrays=not on_lanes)
-    def pull(y: Floats, weight: Floats, score: Floats, setting: float, scratch: Floats) -> None:
+    @pointer(SLOPES, inlines, makes_arrays=not on_lanes)
+    def slopes(y: Floats, weight: Floats, score: Floats, setting: float, scratch: Floats) -> None:
         # Two short loops keep more of the processor busy than one long one.
-        if bends:
+        if has_output:
             for j in range(0, len(y), step):
                 f, slope, _ = output(get(score, j))
                 put(score, j, f)
                 put(scratch, j, get(weight, j) * slope)
         for j in range(0, len(y), step):
-            put(score, j, get(scratch if bends else weight, j) * loss(get(y, j), get(score, j), setting)[1])
+            put(score, j, get(scratch if has_output else weight, j) * loss(get(y, j), get(score, j), setting)[1])
 
     @pointer(TERMS, inlines, makes_arrays=not on_lanes)
     def terms(y: Floats, score: Floats, setting: float, out: Floats) -> None:
         for j in range(0, len(y), step):
-            f, slope, bend = output(get(score, j))
-            put(out, (0, j), f)
-            put(out, (1, j), slope)
-            put(out, (2, j), bend)
+            f, slope, curvature = output(get(score, j))
+            put(out, (OUTPUT, j), f)
+            put(out, (OUTPUT_SLOPE, j), slope)
+            put(out, (OUTPUT_CURVATURE, j), curvature)
             value, first, second = loss(get(y, j), f, setting)
-            put(out, (3, j), value)
-            put(out, (4, j), first)
-            put(out, (5, j), second)
+            put(out, (LOSS, j), value)
+            put(out, (LOSS_SLOPE, j), first)
+            put(out, (LOSS_CURVATURE, j), second)
 
-    return LossKernels(pull, terms)
+    return LossKernels(slopes, terms)

@@ -40,18 +40,18 @@ def for_inputs(inputs: int) -> SimpleNamespace:
                 store(score, j, load(score, j) + outgoing * active)
 
     @pointer(BACKWARD)
-    def backward(theta: Floats, x: Floats, work: Floats, pull: Floats, gradient: Floats) -> None:
+    def backward(theta: Floats, x: Floats, work: Floats, slopes: Floats, gradient: Floats) -> None:
         scratch = len(work) - 1
         for unit in range(scratch):
             first = unit * (inputs + 2)
             outgoing = theta[first + inputs + 1]
-            # As many inputs as there are registers for ride along with the pass that finds the pull on the unit.
+            # As many inputs as there are registers for ride along with the pass that finds the unit's slopes.
             on_outgoing = on_bias = a = b = c = d = spread(0.0)
-            for j in range(0, len(pull), WIDTH):
-                outer, active = load(pull, j), load(work, (unit, j))
-                pulled = outer * active
-                inner = outer - pulled * active
-                on_outgoing += pulled
+            for j in range(0, len(slopes), WIDTH):
+                outer, active = load(slopes, j), load(work, (unit, j))
+                by_activation = outer * active
+                inner = outer - by_activation * active
+                on_outgoing += by_activation
                 on_bias += inner
                 a += inner * load(x, (0, j))
                 if inputs > 1:
@@ -67,7 +67,7 @@ def for_inputs(inputs: int) -> SimpleNamespace:
                 add_dots(work[scratch], x, gradient[first:], 4, inputs)
             gradient[first + inputs] += outgoing * total(on_bias)
             gradient[first + inputs + 1] += total(on_outgoing)
-        gradient[-1] += dot(pull, x[inputs])
+        gradient[-1] += dot(slopes, x[inputs])
 
     return SimpleNamespace(forward=forward, backward=backward, jacobian=jacobian, gram=gram)
 

@@ -22,7 +22,7 @@ def _next_pair(i: int, k: int) -> tuple[int, int]:
 
 
 @array_helper
-def _add_weight_pairs(x: Floats, active: Floats, gain: Floats, factors: Floats, pull: Floats, out: Floats) -> None:
+def _add_weight_pairs(x: Floats, active: Floats, gain: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
     """The entries in which both parameters are hidden weights or biases."""
     (width, size), count = x.shape, len(factors)
     unit_pairs, input_pairs = len(gain) * (len(gain) + 1) // 2, width * (width + 1) // 2
@@ -36,7 +36,7 @@ def _add_weight_pairs(x: Floats, active: Floats, gain: Floats, factors: Floats, 
                 for j in range(0, size, WIDTH):
                     other = load(factors, (f, j)) * load(gain, (v, j))
                     if u == v and f == 0:
-                        other -= 2.0 * load(pull, j) * load(active, (u, j))
+                        other -= 2.0 * load(slopes, j) * load(active, (u, j))
                     store(of_units, (pair * count + f, j), other * load(gain, (u, j)))
             corners[pair, 0], corners[pair, 1] = u * (width + 1), v * (width + 1)
             u, v = _next_pair(u, v)
@@ -60,7 +60,7 @@ def _add_weight_pairs(x: Floats, active: Floats, gain: Floats, factors: Floats, 
 
 
 @array_helper
-def _add_output_columns(x: Floats, active: Floats, gain: Floats, factors: Floats, pull: Floats, out: Floats) -> None:
+def _add_output_columns(x: Floats, active: Floats, gain: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
     """The entries in which one parameter is an output weight. The output bias is that of a last, constant unit."""
     (width, size), hidden, last = x.shape, len(gain), out.shape[1] - 1
     rows, sums = np.empty((width + 1, size)), np.empty((width + 1, hidden + 1))
@@ -77,12 +77,12 @@ def _add_output_columns(x: Floats, active: Floats, gain: Floats, factors: Floats
             add_products(rows, active, sums[: inputs + 1], hidden + 1)
             for k in range(inputs + 1):
                 for v in range(hidden + 1 if k < inputs else u + 1):
-                    own, other = u * (width + 1) + k, min(v * (width + 1) + width, last)
-                    out[f, max(own, other), min(own, other)] += sums[k, v]
+                    row, column = u * (width + 1) + k, min(v * (width + 1) + width, last)
+                    out[f, max(row, column), min(row, column)] += sums[k, v]
 
 
 @pointer(GRAM, makes_arrays=True)
-def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, pull: Floats, out: Floats) -> None:
+def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
     (width, size), hidden = x.shape, len(work) - 1
     gain = np.empty((hidden, size))
     for u in range(hidden):
@@ -91,9 +91,9 @@ def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, pull: Floats, 
             active = load(work, (u, j))
             slope = 1.0 - active * active
             store(gain, (u, j), theta[outgoing] * slope)
-            store(work, (hidden, j), load(pull, j) * slope)
+            store(work, (hidden, j), load(slopes, j) * slope)
         add_dots(work[hidden], x, out[0, outgoing][outgoing - width :], 0, width)
     for j in range(0, size, WIDTH):
         store(work, (hidden, j), 1.0)
-    _add_weight_pairs(x, work, gain, factors, pull, out)
-    _add_output_columns(x, work, gain, factors, pull, out)
+    _add_weight_pairs(x, work, gain, factors, slopes, out)
+    _add_output_columns(x, work, gain, factors, slopes, out)

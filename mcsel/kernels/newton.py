@@ -24,7 +24,7 @@ def _length(vector: Floats) -> float:
 
 
 @helper
-def _step(curvature: Floats, slope: Floats, reach: float, damping: float, step: Floats) -> bool:
+def _step(curvature: Floats, slope: Floats, scale: float, damping: float, step: Floats) -> bool:
     """Fill `step`, on the Hessian's eigenvectors, and say whether it is the last.
 
     Dividing by |λ| + damping makes each step go downhill, also beside a saddle.
@@ -33,15 +33,15 @@ def _step(curvature: Floats, slope: Floats, reach: float, damping: float, step: 
     flat, level = FLAT * d * largest, True
     for i in range(d):
         step[i] = slope[i] / abs(curvature[i]) if abs(curvature[i]) > flat else 0.0
-        level &= abs(curvature[i]) > flat or abs(slope[i]) <= 1e-12 * largest * reach
-    stationary = level and _length(step) <= LAST_STEP * reach
+        level &= abs(curvature[i]) > flat or abs(slope[i]) <= 1e-12 * largest * scale
+    stationary = level and _length(step) <= LAST_STEP * scale
     if stationary and curvature[0] >= -flat:
         return True
     for i in range(d):
         step[i] = slope[i] / (abs(curvature[i]) + damping * largest)
     if stationary:
-        step[0] = FIRST_DAMPING / damping * LONGEST_STEP * reach
-    shortening = min(1.0, LONGEST_STEP * reach / _length(step))
+        step[0] = FIRST_DAMPING / damping * LONGEST_STEP * scale
+    shortening = min(1.0, LONGEST_STEP * scale / _length(step))
     for i in range(d):
         step[i] *= shortening
     return False
@@ -60,7 +60,7 @@ def minimise(
     x: Floats,
     y: Floats,
     weight: Floats,
-    scratch: int,
+    work: Floats,
     setting: float,
     start: Floats,
     iterations: int,
@@ -70,7 +70,7 @@ def minimise(
     theta, found = start.copy(), np.zeros(replicates, np.bool_)
     trial, slope, step = np.empty((1, 1, d)), np.empty(d), np.zeros(d)
     for r in range(replicates):
-        own_x, own_y, own_weight = x[r % len(x) :][:1], y[r % len(y) :][:1], weight[r % len(weight) :][:1]
+        tiled_x, tiled_y, tiled_weight = x[r % len(x) :][:1], y[r % len(y) :][:1], weight[r % len(weight) :][:1]
         error, damping = np.inf, 3 * FIRST_DAMPING
         curvature, axes = np.zeros(d), np.zeros((d, d)).T
         for iteration in range(iterations + 1):
@@ -81,7 +81,7 @@ def minimise(
                 for i in range(d if iteration else 0):
                     trial[0, 0, k] -= axes[k, i] * step[i]
             errors, gradient, hessian = moments(
-                forward, backward, gram, terms, own_x, own_y, own_weight, scratch, setting, trial, False, False
+                forward, backward, gram, terms, tiled_x, tiled_y, tiled_weight, work, setting, trial, False, False
             )
             if not (
                 np.isfinite(_length(hessian.ravel())) and (found[r] or errors[0, 0] <= error + ROUNDING * abs(error))

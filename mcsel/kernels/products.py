@@ -1,7 +1,7 @@
-"""Matrix products over a block's rows, tiled to stay in registers.
+"""Matrix products over a tile's rows, in patches that stay in registers.
 
 At these sizes they run about twice as fast as BLAS, and their bits depend on no thread count.
-A tile that overhangs repeats the last row, and that share of its result is dropped.
+A patch that overhangs repeats the last row, and that share of its result is dropped.
 """
 
 from typing import Any

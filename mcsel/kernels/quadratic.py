@@ -11,7 +11,7 @@ from mcsel.kernels.surface import points_of
 
 
 @helper
-def _add_block(
+def _add_tile(
     points: tuple[Floats, Floats, Floats], path: Floats, axes: Floats, room: tuple[Floats, Floats], means: Floats
 ) -> None:
     """To each θ's row of `means`, the weighted sums of r² (axis · x)² for each axis, and last of r²."""
@@ -33,21 +33,21 @@ def _add_block(
 
 @kernel(types.Tuple((MATRIX, CUBE))(STACK, CUBE, CUBE, CUBE, CUBE, types.float64))
 def residual_moments(
-    x: Floats, y: Floats, weight: Floats, theta: Floats, axes: Floats, bend: float
+    x: Floats, y: Floats, weight: Floats, theta: Floats, axes: Floats, loss_curvature: float
 ) -> tuple[Floats, Floats]:
-    """For the residuals r of each θ, the weighted means of bend · r² / 2 and of each (bend · r · axis · x)²."""
+    """For the residuals r of each θ, the weighted means of q″ r² / 2 and of each (q″ r axis · x)²."""
     (replicates, checkpoints, _), size, count = theta.shape, y.shape[2], axes.shape[1]
     error, spread = np.empty((replicates, checkpoints)), np.empty((replicates, checkpoints, count))
     room, means = (np.empty((checkpoints + 3, size)), np.empty((count + 4, size))), np.empty((checkpoints, count + 1))
     for r in range(replicates):
-        own_x, own_y, own_weight = points_of(r, x, y, weight)
+        tiled_x, tiled_y, tiled_weight = points_of(r, x, y, weight)
         means[:] = 0.0
-        for block in range(len(own_y)):
-            _add_block((own_x[block], own_y[block], own_weight[block]), theta[r], axes[r], room, means)
+        for tile in range(len(tiled_y)):
+            _add_tile((tiled_x[tile], tiled_y[tile], tiled_weight[tile]), theta[r], axes[r], room, means)
         for t in range(checkpoints):
-            error[r, t] = bend / 2 * means[t, count]
+            error[r, t] = loss_curvature / 2 * means[t, count]
             for i in range(count):
-                spread[r, t, i] = bend * bend * means[t, i]
+                spread[r, t, i] = loss_curvature * loss_curvature * means[t, i]
     return error, spread
 
 
@@ -58,11 +58,11 @@ def paths(start: Floats, gradient: Floats, axes: Floats, weights: Floats) -> Flo
     theta, moves = np.empty((replicates, starts, checkpoints, d)), np.zeros((d, d + WIDTH))
     reached = np.empty((4, d + WIDTH))
     for r in range(replicates):
-        for own in range(starts):
+        for which in range(starts):
             for i in range(d):
                 slope = 0.0
                 for k in range(d):
-                    slope += axes[r, i, k] * gradient[r, own, k]
+                    slope += axes[r, i, k] * gradient[r, which, k]
                 for k in range(d):
                     moves[i, k] = slope * axes[r, i, k]
             for t in range(0, checkpoints, 4):
@@ -72,5 +72,5 @@ def paths(start: Floats, gradient: Floats, axes: Floats, weights: Floats) -> Flo
                         store(reached, (offset, k), moved[offset])
                 for offset in range(min(4, checkpoints - t)):
                     for k in range(d):
-                        theta[r, own, t + offset, k] = start[r, own, k] - reached[offset, k]
+                        theta[r, which, t + offset, k] = start[r, which, k] - reached[offset, k]
     return theta

@@ -30,22 +30,22 @@ def _tridiagonalise(a: Floats, diagonal: Floats, beside: Floats, pushed: Floats)
         store(v, (k - 1, 0), end + length)
         scale = where_above(square, NEGLIGIBLE**4, 1.0 / signed_root(square + length * end, square), 0.0)
         for i in range(k):
-            own, along = scale * load(v, (i, 0)), spread(0.0)
-            store(v, (i, 0), own)
+            v_i, along = scale * load(v, (i, 0)), spread(0.0)
+            store(v, (i, 0), v_i)
             for j in range(i):
                 entry = load(a, (i, j, 0))
                 along += entry * load(v, (j, 0))
-                store(pushed, (j, 0), load(pushed, (j, 0)) + entry * own)
-            store(pushed, (i, 0), along + load(a, (i, i, 0)) * own)
+                store(pushed, (j, 0), load(pushed, (j, 0)) + entry * v_i)
+            store(pushed, (i, 0), along + load(a, (i, i, 0)) * v_i)
         overlap = spread(0.0)
         for i in range(k):
             overlap += load(v, (i, 0)) * load(pushed, (i, 0))
         for i in range(k):
-            own = load(v, (i, 0))
-            push = load(pushed, (i, 0)) - 0.5 * overlap * own
+            v_i = load(v, (i, 0))
+            push = load(pushed, (i, 0)) - 0.5 * overlap * v_i
             store(pushed, (i, 0), push)
             for j in range(i + 1):
-                store(a, (i, j, 0), load(a, (i, j, 0)) - own * load(pushed, (j, 0)) - push * load(v, (j, 0)))
+                store(a, (i, j, 0), load(a, (i, j, 0)) - v_i * load(pushed, (j, 0)) - push * load(v, (j, 0)))
     for k in range(len(a)):
         store(diagonal, (k, 0), load(a, (k, k, 0)))
 
@@ -161,8 +161,8 @@ def spectra(matrices: Floats) -> tuple[Floats, Floats]:
         for i in range(d):
             rank = spread(0.0)
             for k in range(d):
-                own, other = load(diagonal, (i, 0)), load(diagonal, (k, 0))
-                rank += where_above(other, own, 0.0, 1.0) if k < i else where_above(own, other, 1.0, 0.0)
+                value, other = load(diagonal, (i, 0)), load(diagonal, (k, 0))
+                rank += where_above(other, value, 0.0, 1.0) if k < i else where_above(value, other, 1.0, 0.0)
             store(ranks, 0, rank)
             for lane in range(min(WIDTH, count - first)):
                 place = int(ranks[lane])

@@ -1,7 +1,4 @@
-"""Descent, errors and moments for any machine and loss.
-
-Points come as the arrays of `mcsel.models.points.Points`.
-"""
+"""Steps, errors and moments for any machine, loss and optimiser. Points come as the arrays of `Points`."""
 
 import numpy as np
 from numba import types
@@ -15,9 +12,10 @@ from mcsel.kernels.compiling import (
     GRAM,
     INDICES,
     MATRIX,
-    PULL,
+    SLOPES,
     STACK,
     TERMS,
+    UPDATE,
     VECTOR,
     Function,
     array_helper,
@@ -25,9 +23,10 @@ from mcsel.kernels.compiling import (
     kernel,
 )
 from mcsel.kernels.products import dot
+from mcsel.kernels.rows import LOSS, LOSS_CURVATURE, LOSS_SLOPE, OUTPUT_CURVATURE, OUTPUT_SLOPE, TERM_ROWS
 
-# x, y, weight, the rows of scratch that the machine needs, the loss's setting
-POINTS = (STACK, CUBE, CUBE, types.int64, types.float64)
+# x, y, weight, the machine's workspace, the loss's setting
+POINTS = (STACK, CUBE, CUBE, MATRIX, types.float64)
 
 
 @array_helper
@@ -35,20 +34,20 @@ def points_of(r: int, x: Floats, y: Floats, weight: Floats) -> tuple[Floats, Flo
     return x[r % len(x)], y[r % len(y)], weight[r % len(weight)]
 
 
-@kernel(MATRIX(FunctionType(FORWARD), CUBE, types.int64, VECTOR))
-def scores(forward: Function, x: Floats, scratch: int, theta: Floats) -> Floats:
-    """Over (block, example), for one replicate's blocks."""
-    out, work = np.empty((len(x), x.shape[2])), np.empty((scratch, x.shape[2]))
-    for block in range(len(x)):
-        forward(theta, x[block], work, out[block])
+@kernel(MATRIX(FunctionType(FORWARD), CUBE, MATRIX, VECTOR))
+def scores(forward: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
+    """Over (tile, example), for one replicate's tiles."""
+    out = np.empty((len(x), x.shape[2]))
+    for tile in range(len(x)):
+        forward(theta, x[tile], work, out[tile])
     return out
 
 
 @helper
-def _add_gradient(
+def _fill_gradient(
     forward: Function,
     backward: Function,
-    pull: Function,
+    to_slopes: Function,
     points: tuple[Floats, Floats, Floats],
     setting: float,
     theta: Floats,
@@ -56,41 +55,42 @@ def _add_gradient(
     gradient: Floats,
 ) -> None:
     (x, y, weight), (work, score, scratch) = points, room
-    for block in range(len(y)):
-        forward(theta, x[block], work, score)
-        pull(y[block], weight[block], score, setting, scratch)
-        backward(theta, x[block], work, score, gradient)
+    for k in range(len(gradient)):
+        gradient[k] = 0.0
+    for tile in range(len(y)):
+        forward(theta, x[tile], work, score)
+        to_slopes(y[tile], weight[tile], score, setting, scratch)
+        backward(theta, x[tile], work, score, gradient)
 
 
-@kernel(CUBE(*map(FunctionType, (FORWARD, BACKWARD, PULL)), *POINTS, MATRIX, types.float64, INDICES))
-def descend(
+@kernel(CUBE(*map(FunctionType, (FORWARD, BACKWARD, SLOPES, UPDATE)), *POINTS, MATRIX, VECTOR, INDICES))
+def iterate(
     forward: Function,
     backward: Function,
-    pull: Function,
+    to_slopes: Function,
+    update: Function,
     x: Floats,
     y: Floats,
     weight: Floats,
-    scratch: int,
+    work: Floats,
     setting: float,
     start: Floats,
-    rate: float,
+    optimiser_settings: Floats,
     epochs: Integers,
 ) -> Floats:
     """θ at each of the ascending `epochs`."""
     replicates, d = start.shape
-    path = np.empty((replicates, len(epochs), d))
-    room = np.empty((scratch, y.shape[2])), np.empty(y.shape[2]), np.empty(y.shape[2])
-    theta, gradient = np.empty(d), np.zeros(d)
+    path, memory = np.empty((replicates, len(epochs), d)), np.empty((3, d))
+    room = work, np.empty(y.shape[2]), np.empty(y.shape[2])
+    theta, gradient = np.empty(d), np.empty(d)
     for r in range(replicates):
         points = points_of(r, x, y, weight)
         for k in range(d):
-            theta[k] = start[r, k]
+            theta[k], memory[0, k], memory[1, k], memory[2, k] = start[r, k], 0.0, 0.0, 0.0
         for t in range(len(epochs)):
             for _ in range(epochs[t - 1] if t else 0, epochs[t]):
-                _add_gradient(forward, backward, pull, points, setting, theta, room, gradient)
-                for k in range(d):
-                    theta[k] -= rate * gradient[k]
-                    gradient[k] = 0.0
+                _fill_gradient(forward, backward, to_slopes, points, setting, theta, room, gradient)
+                update(theta, gradient, memory, optimiser_settings)
             for k in range(d):
                 path[r, t, k] = theta[k]
     return path
@@ -103,21 +103,28 @@ def errors(
     x: Floats,
     y: Floats,
     weight: Floats,
-    scratch: int,
+    work: Floats,
     setting: float,
     theta: Floats,
 ) -> Floats:
     """The weighted mean loss at each θ."""
     error = np.zeros(theta.shape[:2])
-    work, score, values = np.empty((scratch, y.shape[2])), np.empty(y.shape[2]), np.empty((6, y.shape[2]))
+    score, values = np.empty(y.shape[2]), np.empty((TERM_ROWS, y.shape[2]))
     for r in range(len(theta)):
-        own_x, own_y, own_weight = points_of(r, x, y, weight)
-        for block in range(len(own_y)):
+        tiled_x, tiled_y, tiled_weight = points_of(r, x, y, weight)
+        for tile in range(len(tiled_y)):
             for t in range(theta.shape[1]):
-                forward(theta[r, t], own_x[block], work, score)
-                terms(own_y[block], score, setting, values)
-                error[r, t] += dot(own_weight[block], values[3])
+                forward(theta[r, t], tiled_x[tile], work, score)
+                terms(tiled_y[tile], score, setting, values)
+                error[r, t] += dot(tiled_weight[tile], values[LOSS])
     return error
+
+
+@helper
+def curvature_in_score(values: Floats, j: int, gauss_newton: bool) -> float:
+    """The second derivative of example j's loss in its score, by the chain rule through the output function."""
+    through_output = (0.0 if gauss_newton else 1.0) * values[LOSS_SLOPE, j] * values[OUTPUT_CURVATURE, j]
+    return values[LOSS_CURVATURE, j] * values[OUTPUT_SLOPE, j] * values[OUTPUT_SLOPE, j] + through_output
 
 
 @helper
@@ -140,7 +147,7 @@ def moments(
     x: Floats,
     y: Floats,
     weight: Floats,
-    scratch: int,
+    work: Floats,
     setting: float,
     theta: Floats,
     with_outer: bool,
@@ -150,31 +157,29 @@ def moments(
 
     With `gauss_newton`, the Hessian leaves out the machine's own second derivative.
     """
-    whole, matrices = 0.0 if gauss_newton else 1.0, 2 if with_outer else 1
+    matrices = 2 if with_outer else 1
     (replicates, checkpoints, d), size = theta.shape, y.shape[2]
     error, gradient = np.zeros((replicates, checkpoints)), np.zeros(theta.shape)
     second = np.zeros((replicates, checkpoints, matrices, d, d))
-    work, values, factors = np.empty((scratch, size)), np.empty((6, size)), np.empty((2, size))
-    score, pull = np.empty(size), np.empty(size)
-    wanted, bending = factors[:matrices], np.zeros(size) if gauss_newton else pull
+    values, factors = np.empty((TERM_ROWS, size)), np.empty((2, size))
+    score, slopes = np.empty(size), np.empty(size)
+    wanted, second_order_slopes = factors[:matrices], np.zeros(size) if gauss_newton else slopes
     for r in range(replicates):
-        own_x, own_y, own_weight = points_of(r, x, y, weight)
+        tiled_x, tiled_y, tiled_weight = points_of(r, x, y, weight)
         for t in range(checkpoints):
             at = theta[r, t]
-            for block in range(len(own_y)):
-                inputs, share = own_x[block], own_weight[block]
+            for tile in range(len(tiled_y)):
+                inputs, share = tiled_x[tile], tiled_weight[tile]
                 forward(at, inputs, work, score)
-                terms(own_y[block], score, setting, values)
+                terms(tiled_y[tile], score, setting, values)
                 for j in range(size):
-                    # The chain rule through the output function, as the machine's derivatives are the score's.
-                    slope = values[4, j] * values[1, j]
-                    pull[j] = share[j] * slope
-                    through_output = whole * values[4, j] * values[2, j]
-                    factors[0, j] = share[j] * (values[5, j] * values[1, j] * values[1, j] + through_output)
-                    factors[1, j] = pull[j] * slope
-                error[r, t] += dot(share, values[3])
-                backward(at, inputs, work, pull, gradient[r, t])
-                gram(at, inputs, work, wanted, bending, second[r, t])
+                    slope = values[LOSS_SLOPE, j] * values[OUTPUT_SLOPE, j]
+                    slopes[j] = share[j] * slope
+                    factors[0, j] = share[j] * curvature_in_score(values, j, gauss_newton)
+                    factors[1, j] = slopes[j] * slope
+                error[r, t] += dot(share, values[LOSS])
+                backward(at, inputs, work, slopes, gradient[r, t])
+                gram(at, inputs, work, wanted, second_order_slopes, second[r, t])
             for matrix in range(matrices):
                 _mirror(second[r, t, matrix])
     return error, gradient, second

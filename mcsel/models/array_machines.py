@@ -1,18 +1,18 @@
-"""Machines written in NumPy or JAX. They train in the same engine as the built-in ones, which calls back into them."""
+"""Machines that users write in NumPy or JAX."""
 
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from mcsel.base.arrays import Floats, Integers
+from mcsel.base.arrays import Floats
 from mcsel.base.errors import InputError
 from mcsel.models.machines import Machine
 from mcsel.models.outputs import OutputName
-from mcsel.models.points import Points, columns_as_rows
+from mcsel.models.points import columns_as_rows
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class ArrayMachine(Machine):
     inputs: int
     output: OutputName = "linear"
 
-    # Each block costs a call into Python.
-    most_per_block = 4096
+    # Each tile costs a call into Python.
+    most_per_tile = 4096
 
     @abstractmethod
     def value(self, theta: Floats, x: Floats) -> Floats:
@@ -42,15 +42,17 @@ class ArrayMachine(Machine):
     def kernels(self) -> Any:
         from mcsel.kernels import callbacks
 
-        callbacks.calling.machine = self
         return callbacks
+
+    def workspace(self, examples: int) -> Floats:
+        return self.kernels.workspace_naming(self, examples)
 
     def check_inputs(self, columns: int) -> None:
         if columns != self.inputs:
             raise InputError(f"{type(self).__name__} reads {self.inputs} column(s) of x, which has {columns}")
 
     def encode(self, x: Floats) -> Floats:
-        return columns_as_rows(x, self.most_per_block)
+        return columns_as_rows(x, self.most_per_tile)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -64,23 +66,13 @@ class JaxMachine(ArrayMachine):
         super().__init__(d, inputs, output)
 
     @cached_property
-    def _jax(self) -> Any:
-        try:
-            import jax
-        except ImportError:
-            raise InputError("a JaxMachine needs JAX: install mcsel's `jax` extra") from None
-        jax.config.update("jax_enable_x64", True)
-        return jax
-
-    @cached_property
     def _compiled(self) -> dict[str, Any]:
-        jax = self._jax
+        jax = import_jax()
         scores = jax.vmap(self.function, (None, 0))
         return {
             "value": jax.jit(scores),
             "jacobian": jax.jit(jax.vmap(jax.grad(self.function), (None, 0))),
             "curvature": jax.jit(jax.hessian(lambda theta, x, weight: weight @ scores(theta, x))),
-            "advance": jax.jit(partial(self._advance, scores), static_argnums=(0, 1, 2)),
         }
 
     def value(self, theta: Floats, x: Floats) -> Floats:
@@ -92,27 +84,11 @@ class JaxMachine(ArrayMachine):
     def curvature(self, theta: Floats, x: Floats, weight: Floats) -> Floats:
         return np.asarray(self._compiled["curvature"](theta, x, weight))
 
-    def _advance(
-        self, scores: Any, output: Any, loss: Any, setting: float, theta: Any, steps: Any, rate: Any, *sample: Any
-    ) -> Any:
-        x, y, weight = sample
 
-        def step(_: Any, theta: Any) -> Any:
-            score, pull_back = self._jax.vjp(lambda own: scores(own, x), theta)
-            f, slope, _ = output(score)
-            return theta - rate * pull_back(weight * slope * loss(y, f, setting)[1])[0]
-
-        return self._jax.lax.fori_loop(0, steps, step, theta)
-
-    def descend(
-        self, reading: tuple[Any, Any, float], points: Points, start: Floats, rate: float, epochs: Integers
-    ) -> Floats:
-        """The whole loop is compiled; a call into JAX for each epoch would cost more than the epoch."""
-        path = np.empty((len(start), len(epochs), self.d))
-        for r, theta in enumerate(start):
-            own = points.take(slice(r, r + 1))
-            x = own.x[0].swapaxes(1, 2).reshape(-1, self.inputs)
-            sample = self._jax.device_put((x, own.y.ravel(), own.weight.ravel()))
-            for t, steps in enumerate(np.diff(epochs, prepend=0)):
-                theta = path[r, t] = np.asarray(self._compiled["advance"](*reading, theta, steps, rate, *sample))
-        return path
+def import_jax() -> Any:
+    try:
+        import jax
+    except ImportError:
+        raise InputError("a JaxMachine needs JAX: install mcsel's `jax` extra") from None
+    jax.config.update("jax_enable_x64", True)
+    return jax

@@ -36,6 +36,12 @@ class Loss(Part):
         """The number that `terms` receives."""
         return 0.0
 
+    @property
+    def parabola(self) -> tuple[float, float]:
+        """q and q″ at y = f = 0. A quadratic loss is the first, plus the second times (y − f)² / 2."""
+        value, _, curvature = self.terms(0.0, 0.0, self.setting)
+        return value, curvature
+
     def through(self, output: Output) -> tuple[Output, float]:
         """The output function and setting with which `terms` reads a machine that has this output."""
         return output, self.setting
@@ -59,8 +65,8 @@ class Loss(Part):
     def suprema(self) -> tuple[float, float, float]:
         """sup q, sup |q′| and sup |q″| over unit ranges of y and f: the paper's constants at their kindest."""
         y = np.array([0.0, 1.0]) if self.needs_labels else np.array([-1.0, 1.0])
-        value, slope, bend = self.terms(y[:, None], np.linspace(-1, 1, 2001), self.setting)
-        return float(np.max(value)), float(np.max(np.abs(slope))), float(np.max(np.abs(bend)))
+        value, slope, curvature = self.terms(y[:, None], np.linspace(-1, 1, 2001), self.setting)
+        return float(np.max(value)), float(np.max(np.abs(slope))), float(np.max(np.abs(curvature)))
 
 
 class Square(Loss):

@@ -11,14 +11,18 @@ from numpy.typing import ArrayLike
 from mcsel.base.arrays import Floats, dense
 from mcsel.base.errors import InputError, suggest
 from mcsel.models.outputs import OUTPUTS, OutputName
-from mcsel.models.points import MOST_PER_BLOCK, Points, aligned, columns_as_rows, to_blocks
+from mcsel.models.points import MOST_PER_TILE, Points, aligned, columns_as_rows, to_tiles
 
 
 class Machine(ABC):
     d: int
     output: OutputName
 
-    most_per_block: ClassVar[int] = MOST_PER_BLOCK
+    most_per_tile: ClassVar[int] = MOST_PER_TILE
+    # Whether the score is θ times the first d rows of the encoded x.
+    linear_score: ClassVar[bool] = False
+    # Whether those rows are polynomials of one input, of degree under d, and so are meant for x within [−1, 1].
+    polynomial: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.output not in OUTPUTS:
@@ -35,7 +39,7 @@ class Machine(ABC):
 
     @abstractmethod
     def encode(self, x: Floats) -> Floats:
-        """Turn x (replicate, n, m) into the rows that the kernels read: (replicate, block, row, example).
+        """Turn x (replicate, n, m) into the rows that the kernels read: (replicate, tile, row, example).
 
         A smaller machine of the same family reads a larger one's rows too.
         """
@@ -45,20 +49,20 @@ class Machine(ABC):
     def kernels(self) -> Any:
         """Its compiled `forward`, `backward`, `jacobian` and `gram`."""
 
-    @property
-    def scratch_rows(self) -> int:
-        return 0
+    def workspace(self, examples: int) -> Floats:
+        """The array in which its kernels keep what they need, for a tile of this many examples."""
+        return np.empty((0, examples))
 
     @property
     def is_linear(self) -> bool:
-        """Whether f is θ times the first d rows of the encoded x."""
-        return False
+        """Whether f itself is linear in θ."""
+        return self.linear_score and self.output == "linear"
 
     def points(self, x: Floats, y: Floats, weight: Floats | None = None) -> Points:
         n = y.shape[-1]
         shares = np.full(n, 1 / n) if weight is None else weight
-        most = self.most_per_block
-        return Points(self.encode(x), to_blocks(y, most), to_blocks(shares[None], most, weights=True), n)
+        most = self.most_per_tile
+        return Points(self.encode(x), to_tiles(y, most), to_tiles(shares[None], most, weights=True), n)
 
     def start_spread(self) -> Floats:
         """Each parameter's standard deviation in a random start that gives a score of about unit size."""
@@ -80,11 +84,11 @@ class Machine(ABC):
         self.check_inputs(x.shape[1])
         return self.scores_of(theta, self.encode(x[None])[0]).ravel()[: len(x)]
 
-    def scores_of(self, theta: Floats, blocks: Floats) -> Floats:
-        """The scores (block, example) of one replicate's encoded x."""
+    def scores_of(self, theta: Floats, tiles: Floats) -> Floats:
+        """The scores (tile, example) of one replicate's encoded x."""
         from mcsel.kernels.surface import scores
 
-        return scores(self.kernels.forward, blocks, self.scratch_rows, dense(theta))
+        return scores(self.kernels.forward, tiles, self.workspace(tiles.shape[-1]), dense(theta))
 
     def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
         """f(x, θ) for x of shape (n, m)."""
@@ -98,15 +102,13 @@ class Linear(Machine):
     d: int
     output: OutputName = "linear"
 
+    linear_score = True
+
     @property
     def kernels(self) -> Any:
         from mcsel.kernels import linear
 
         return linear
-
-    @property
-    def is_linear(self) -> bool:
-        return self.output == "linear"
 
     def check_inputs(self, columns: int) -> None:
         if columns < self.d:
@@ -120,6 +122,8 @@ class Linear(Machine):
 class Polynomial(Linear):
     """The first d Legendre polynomials of one input, scaled to be orthonormal for x uniform on [−1, 1]."""
 
+    polynomial = True
+
     def check_inputs(self, columns: int) -> None:
         if columns != 1:
             raise InputError(f"{self} reads one column of x, which has {columns}")
@@ -127,9 +131,9 @@ class Polynomial(Linear):
     def encode(self, x: Floats) -> Floats:
         from mcsel.kernels.legendre import legendre
 
-        inputs = to_blocks(x[..., 0])
-        replicates, blocks, size = inputs.shape
-        rows = aligned((replicates, blocks, self.d, size))
+        inputs = to_tiles(x[..., 0])
+        replicates, tiles, size = inputs.shape
+        rows = aligned((replicates, tiles, self.d, size))
         legendre(inputs.reshape(-1, size), rows.reshape(-1, self.d, size))
         return rows
 
@@ -152,9 +156,8 @@ class Network(Machine):
     def d(self) -> int:  # type: ignore[override]
         return (self.inputs + 2) * self.hidden + 1
 
-    @property
-    def scratch_rows(self) -> int:
-        return self.hidden + 1
+    def workspace(self, examples: int) -> Floats:
+        return aligned((self.hidden + 1, examples))
 
     def start_spread(self) -> Floats:
         incoming, outgoing = (self.inputs + 1) ** -0.5, (self.hidden + 1) ** -0.5

@@ -68,8 +68,8 @@ class Problem(Part):
         """The least true error of any function at all, where it is known."""
         return None
 
-    def suited_to(self, machine_kind: str) -> Self:
-        """The problem with the defaults filled in that depend on the machine."""
+    def suited_to(self, machines: type[Machine] | None) -> Self:
+        """The problem with the defaults filled in that depend on the class of machine; None is an exact search."""
         return self
 
     def remarks(self) -> list[str]:

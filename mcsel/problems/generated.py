@@ -12,6 +12,7 @@ from mcsel.base.arrays import Floats
 from mcsel.base.errors import InputError
 from mcsel.base.settings import Count
 from mcsel.models.losses import Loss
+from mcsel.models.machines import Machine
 from mcsel.problems.base import Population, Problem, RuleNeeds
 from mcsel.problems.noise import AdditiveNoise, AnyNoise, Labels
 
@@ -57,8 +58,8 @@ class SignalProblem(Problem):
     def noise_variance(self) -> float | None:
         return self.noise.sd**2 if isinstance(self.noise, AdditiveNoise) and not self.noise.power else None
 
-    def suited_to(self, machine_kind: str) -> Self:
-        finite = self.width not in USUAL_NODES or (self.labelled and machine_kind != "intervals")
+    def suited_to(self, machines: type[Machine] | None) -> Self:
+        finite = self.width not in USUAL_NODES or (self.labelled and machines is not None)
         return self.model_copy(update={"points": self.points or USUAL_POINTS}) if finite else self
 
     def remarks(self) -> list[str]:
@@ -99,7 +100,9 @@ class SignalProblem(Problem):
         count = (self.nodes or max(USUAL_NODES[self.width], 2 * needs.degree + 16)) * needs.refine
         _check_size(count**self.width, needs.refine**self.width)
         axes = [_gauss(count, self.breaks), *[_gauss(count, [])] * (self.width - 1)]
-        x, weight = (np.stack(np.meshgrid(*own), axis=-1).reshape(-1, self.width) for own in zip(*axes, strict=True))
+        x, weight = (
+            np.stack(np.meshgrid(*along), axis=-1).reshape(-1, self.width) for along in zip(*axes, strict=True)
+        )
         return x, weight.prod(axis=1)
 
 

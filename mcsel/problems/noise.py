@@ -110,8 +110,8 @@ class Student(AdditiveNoise):
     def unit_rule(self, nodes: int) -> tuple[Floats, Floats]:
         from scipy.special import stdtrit
 
-        reach = np.arcsinh(-stdtrit(self.df, 1e-15))
-        u = np.linspace(-reach, reach, nodes)
+        limit = np.arcsinh(-stdtrit(self.df, 1e-15))
+        u = np.linspace(-limit, limit, nodes)
         density = np.exp(-(self.df + 1) / 2 * np.log1p(np.sinh(u) ** 2 / self.df))
         return np.sinh(u) * np.sqrt(1 - 2 / self.df), density * np.cosh(u)
 

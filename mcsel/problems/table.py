@@ -8,7 +8,9 @@ from pydantic import model_validator
 
 from mcsel.base.arrays import Floats
 from mcsel.base.errors import InputError
+from mcsel.base.scaling import centre_and_scale
 from mcsel.base.settings import AnyCase, Location, Several, Text
+from mcsel.models.machines import Machine
 from mcsel.problems.base import Population, Problem, RuleNeeds
 from mcsel.tables.dialect import DecimalMark, Dialect, Separator, TextEncoding
 
@@ -102,9 +104,11 @@ class Table(Problem):
         )
 
     def _scaled(self, values: Floats) -> Floats:
-        if self.scale == "range":
-            return np.clip(2 * (values - values.min(0)) / np.ptp(values, axis=0) - 1, -1, 1)
-        return values if self.scale == "none" else (values - values.mean(0)) / values.std(0)
+        if self.scale == "none":
+            return values
+        centre, scale = centre_and_scale(values, unit_range=self.scale == "range")
+        scaled = (values - centre) / scale
+        return scaled.clip(-1, 1) if self.scale == "range" else scaled
 
     @property
     def width(self) -> int:
@@ -114,10 +118,11 @@ class Table(Problem):
     def labelled(self) -> bool:
         return self.positive is not None
 
-    def suited_to(self, machine_kind: str) -> Self:
-        return self.model_copy(
-            update={"scale": self.scale or ("range" if machine_kind == "polynomial" else "standard")}
-        )
+    def suited_to(self, machines: type[Machine] | None) -> Self:
+        usual = "range" if machines and machines.polynomial else "standard"
+        suited = self.model_copy(update={"scale": self.scale or usual})
+        vars(suited).pop("_rows", None)  # They may have been scaled already, the other way.
+        return suited
 
     def remarks(self) -> list[str]:
         design, advice = self._design, self.class_code_advice()

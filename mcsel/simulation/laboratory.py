@@ -11,7 +11,9 @@ from mcsel.base.statuses import Status
 from mcsel.simulation.oracles import Oracle, oracle_for
 from mcsel.storage.plan import Optimum
 from mcsel.study.definition import LocalStart, RandomStart, Study
-from mcsel.training.learners import Descent, Measured
+from mcsel.training.learners import Iterative
+from mcsel.training.measurements import train_and_measure
+from mcsel.training.schedule import Curves
 
 # Numbers in the samples that are drawn together.
 SAMPLE_VALUES = 2**20
@@ -25,8 +27,7 @@ class Stream(IntEnum):
 class Laboratory:
     def __init__(self, study: Study, optima: Sequence[Optimum] | None = None) -> None:
         self.study = study
-        rate = study.training.rate if study.training else 0.0
-        self.learner = study.machine.learner(study.problem.width, study.loss, rate, study.t)
+        self.learner = study.machine.learner(study.problem.width, study.loss, study.schedule)
         self.oracle: Oracle = oracle_for(study, self.learner)
         self.optima = optima or self.oracle.solve(self.floor)
 
@@ -54,17 +55,16 @@ class Laboratory:
         keys = [(0, 0) if start.direction == "fixed" else (n, replicate) for replicate in replicates]
         normal = np.array([self._rng(Stream.START, *key).standard_normal(sizes[-1]) for key in keys])[:, None]
         for size, d in enumerate(sizes):
-            own = normal[..., :d]
+            draws = normal[..., :d]
             if isinstance(start, LocalStart):
-                reach = start.radius * float(n) ** -np.array(start.delta)[:, None]
-                theta[:, :, size, :d] = self.optima[size].theta + reach * own / np.linalg.norm(
-                    own, axis=-1, keepdims=True
-                )
-            elif isinstance(start, RandomStart) and isinstance(self.learner, Descent):
-                theta[:, :, size, :d] = start.scale * self.learner.objectives[size].machine.start_spread() * own
+                distance = start.radius * float(n) ** -np.array(start.delta)[:, None]
+                length = np.linalg.norm(draws, axis=-1, keepdims=True)
+                theta[:, :, size, :d] = self.optima[size].theta + distance * draws / length
+            elif isinstance(start, RandomStart) and isinstance(self.learner, Iterative):
+                theta[:, :, size, :d] = start.scale * self.learner.engines[size].machine.start_spread() * draws
         return theta
 
-    def simulate(self, n: int, replicates: range) -> Measured:
+    def simulate(self, n: int, replicates: range) -> Curves:
         """Every variable of the trace, over (replicate, delta, d, t)."""
         together = max(1, SAMPLE_VALUES // (n * (self.study.problem.width + 1)))
         parts = [
@@ -74,16 +74,16 @@ class Laboratory:
             parts = [{name: np.concatenate([part[name] for part in parts]) for name in parts[0]}]
         return {name: self._padded(values) for name, values in parts[0].items()}
 
-    def _simulate(self, n: int, replicates: range) -> Measured:
+    def _simulate(self, n: int, replicates: range) -> Curves:
         learner = self.learner.smallest(self.study.sizes_at(n))
         (x, y), start = self.samples(n, replicates), self.starts(n, replicates)[:, :, : len(learner.sizes)]
-        curves = learner.fit(x, y, start)
+        curves = train_and_measure(learner, x, y, start, self.study.variables, self.study.measurements)
         curves |= self.oracle.true_errors(curves["theta"]) | self.oracle.beside_sample(x, y, start, curves, self.optima)
-        for measurement in self.study.measurements:
-            measured = measurement.take(learner, x, y, start, curves["theta"])
-            if "theta" in measured:
-                measured |= self.oracle.true_errors(measured.pop("theta"))
-            curves |= {measurement.prefix + name: values for name, values in measured.items()}
+        for prefix in (
+            measurement.prefix for measurement in self.study.measurements if "theta" in measurement.variables
+        ):
+            true_errors = self.oracle.true_errors(curves.pop(prefix + "theta"))
+            curves |= {prefix + name: values for name, values in true_errors.items()}
         return curves
 
     def _padded(self, values: np.ndarray) -> np.ndarray:

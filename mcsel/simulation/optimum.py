@@ -8,11 +8,13 @@ from scipy.special import chdtri
 from mcsel.base.arrays import Floats
 from mcsel.base.statuses import Status
 from mcsel.models.machines import Machine
+from mcsel.models.optimisers import Descent, Optimiser
 from mcsel.models.points import Points
 from mcsel.storage.plan import Optimum, as_good
+from mcsel.training.closed_form import train_in_closed_form
 from mcsel.training.complexity import spectrum
-from mcsel.training.objective import Objective
-from mcsel.training.paths import train
+from mcsel.training.engines import Engine
+from mcsel.training.schedule import Schedule
 
 RANDOM_STARTS = 16
 # A Hessian at a point found to rounding can be this far from singular and still be singular at θ* itself.
@@ -20,67 +22,68 @@ LEAST_CURVATURE = 1e-9
 
 
 def solve_sizes(
-    objectives: Sequence[Objective],
+    engines: Sequence[Engine],
     population: Points,
     teacher: tuple[Machine, Floats] | None,
     floor: float | None,
-    rate: float,
+    optimiser: Optimiser,
 ) -> list[Optimum]:
     optima: list[Optimum] = []
-    for objective in objectives:
-        machine = objective.machine
-        if objective.is_quadratic:
-            limit = train(objective, population, np.zeros((1, 1, machine.d)), 1.0, np.array([np.inf]))
-            theta, regular = limit.theta.ravel(), limit.status.item() == Status.OK
-            optima.append(_describe(objective, population, theta, attained=True, unique=True, regular=regular))
+    for engine in engines:
+        machine = engine.machine
+        if engine.is_quadratic:
+            only_limit = Schedule(Descent(1.0), np.array([np.inf]))
+            limit = train_in_closed_form(engine, population, np.zeros((1, 1, machine.d)), only_limit)
+            theta, regular = limit["theta"].ravel(), limit["status"].item() == Status.OK
+            optima.append(_describe(engine, population, theta, attained=True, unique=True, regular=regular))
             continue
         rng = np.random.default_rng(machine.d)
         known = [np.array(optima[-1].theta)] if optima else []
         if teacher and teacher[0].fits_in(machine):
             known.insert(0, teacher[1])
         hints = [machine.widened(theta, rng.standard_normal(machine.d)) for theta in known]
-        optima.append(_search(objective, population, hints, floor, rate, rng))
+        optima.append(_search(engine, population, hints, floor, optimiser, rng))
     return optima
 
 
 def _search(
-    objective: Objective,
+    engine: Engine,
     population: Points,
     hints: list[Floats],
     floor: float | None,
-    rate: float,
+    optimiser: Optimiser,
     rng: np.random.Generator,
 ) -> Optimum:
-    machine = objective.machine
+    machine = engine.machine
     for hint in hints:
-        if floor is not None and as_good(objective.error(population, hint[None]), floor):
-            return _describe(objective, population, hint, attained=True, unique=True)
+        if floor is not None and as_good(engine.error(population, hint[None]), floor):
+            return _describe(engine, population, hint, attained=True, unique=True)
     scales = np.geomspace(0.5, 4, RANDOM_STARTS)[:, None]
     starts = np.vstack([*hints, scales * machine.start_spread() * rng.standard_normal((RANDOM_STARTS, machine.d))])
-    theta, found = objective.minimise(population, starts, iterations=300)
-    error = objective.error(population, theta)
+    theta, found = engine.minimise(population, starts, iterations=300)
+    error = engine.error(population, theta)
     best = np.flatnonzero(as_good(error, error.min()) & found)
     if not len(best):
         stand_in = _describe(
-            objective, population, _stand_in(objective, population, starts, rate), attained=False, unique=True
+            engine, population, _stand_in(engine, population, starts, optimiser), attained=False, unique=True
         )
         return stand_in.model_copy(update={"error": float(error.min())})
     # Copies under a network's symmetries compute one function; two optima that differ break A2.
-    scores = np.array([machine.scores_of(own, population.x[0]) for own in theta[best]])
+    scores = np.array([machine.scores_of(optimum, population.x[0]) for optimum in theta[best]])
     apart = ((scores - scores[0]) ** 2 * population.weight).sum((1, 2)).max()
-    return _describe(objective, population, theta[best[0]], attained=True, unique=apart < 1e-8)
+    return _describe(engine, population, theta[best[0]], attained=True, unique=apart < 1e-8)
 
 
-def _stand_in(objective: Objective, population: Points, starts: Floats, rate: float) -> Floats:
+def _stand_in(engine: Engine, population: Points, starts: Floats, optimiser: Optimiser) -> Floats:
     """Where the weights run off to infinity: the best point on the way at which the study's rate is safely stable."""
-    path = np.vstack([objective.minimise(population, starts, iterations)[0] for iterations in (4, 8, 12, 16, 24, 48)])
-    moments = objective.moments(population, path)
-    excess = np.maximum(rate * spectrum(moments.hessian)[0][:, -1], 1)
+    path = np.vstack([engine.minimise(population, starts, iterations)[0] for iterations in (4, 8, 12, 16, 24, 48)])
+    moments = engine.moments(population, path)
+    excess = np.maximum(optimiser.strain(spectrum(moments.hessian)[0][:, -1]), 0.5)
     return path[np.lexsort((moments.error, excess))[0]]
 
 
 def _describe(
-    objective: Objective,
+    engine: Engine,
     population: Points,
     theta: Floats,
     *,
@@ -88,7 +91,7 @@ def _describe(
     unique: bool,
     regular: bool | None = None,
 ) -> Optimum:
-    error, _, hessian, outer = (moment[0] for moment in objective.moments(population, theta[None], outer=True))
+    error, _, hessian, outer = (moment[0] for moment in engine.moments(population, theta[None], outer=True))
     least, most = spectrum(hessian)[0][[0, -1]]
     broken: str | None
     if not attained:

@@ -14,7 +14,8 @@ from mcsel.simulation.optimum import solve_sizes
 from mcsel.storage.plan import Optimum
 from mcsel.study.definition import Study
 from mcsel.training.intervals import Truth
-from mcsel.training.learners import Descent, ExactSearch, Learner, Measured
+from mcsel.training.learners import ExactSearch, Iterative, Learner
+from mcsel.training.schedule import Curves
 from mcsel.training.true_error import TrueError
 
 
@@ -25,24 +26,22 @@ class Oracle(ABC):
     def solve(self, floor: float | None) -> list[Optimum]: ...
 
     @abstractmethod
-    def true_errors(self, theta: Floats) -> Measured: ...
+    def true_errors(self, theta: Floats) -> Curves: ...
 
     @abstractmethod
-    def beside_sample(
-        self, x: Floats, y: Floats, start: Floats, curves: Measured, optima: Sequence[Optimum]
-    ) -> Measured:
+    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, optima: Sequence[Optimum]) -> Curves:
         """The remaining variables of a trace, which need both P and D_n."""
 
 
 def oracle_for(study: Study, learner: Learner, refine: int = 1) -> Oracle:
     if isinstance(learner, ExactSearch):
         return IntervalOracle(study.problem, learner)
-    assert isinstance(learner, Descent)
+    assert isinstance(learner, Iterative)
     return SmoothOracle(study, learner, refine)
 
 
 class SmoothOracle(Oracle):
-    def __init__(self, study: Study, learner: Descent, refine: int) -> None:
+    def __init__(self, study: Study, learner: Iterative, refine: int) -> None:
         self.problem, self.learner = study.problem, learner
         x, y, weight = study.problem.population(study.rule_needs(refine))
         self._table = study.machine.prepare(x), y, weight
@@ -51,42 +50,37 @@ class SmoothOracle(Oracle):
     @cached_property
     def population(self) -> Points:
         x, y, weight = self._table
-        return self.learner.objectives[-1].machine.points(x[None], y[None], weight)
+        return self.learner.engines[-1].machine.points(x[None], y[None], weight)
 
     @cached_property
     def _true_error(self) -> TrueError:
-        return TrueError(self.learner.objectives[-1], *self._table)
+        return TrueError(self.learner.engines[-1], *self._table)
 
     def solve(self, floor: float | None) -> list[Optimum]:
-        return solve_sizes(self.learner.objectives, self.population, self.problem.teacher, floor, self.learner.rate)
+        engines, optimiser = self.learner.engines, self.learner.schedule.optimiser
+        return solve_sizes(engines, self.population, self.problem.teacher, floor, optimiser)
 
-    def true_errors(self, theta: Floats) -> Measured:
-        paths = [
-            (own, theta[:, :, k, :, : own.machine.d]) for k, own in enumerate(self.learner.objectives[: theta.shape[2]])
-        ]
-        errors = {"true_error": [self._true_error(own, path) for own, path in paths]}
+    def true_errors(self, theta: Floats) -> Curves:
+        engines = self.learner.engines[: theta.shape[2]]
+        paths = [(engine, theta[:, :, size, :, : engine.machine.d]) for size, engine in enumerate(engines)]
+        errors = {"true_error": [self._true_error(engine, path) for engine, path in paths]}
         if self.problem.labelled:
-            errors["true_zero_one"] = [own.zero_one_error(self.population, path) for own, path in paths]
+            errors["true_zero_one"] = [engine.zero_one_error(self.population, path) for engine, path in paths]
         return {name: np.stack(values, axis=2) for name, values in errors.items()}
 
     @np.errstate(all="ignore")
-    def beside_sample(
-        self, x: Floats, y: Floats, start: Floats, curves: Measured, optima: Sequence[Optimum]
-    ) -> Measured:
+    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, optima: Sequence[Optimum]) -> Curves:
         theta = curves["theta"]
         learner = self.learner.smallest(theta.shape[2])
         control, distance = np.empty((2, *theta.shape[:-1]))
-        for members, size, objective, sample in learner.each(x, y, condense=True):
+        for members, size, engine, sample in learner.each(x, y, condense=True):
             if size not in self._controls:
                 theta_star = np.array(optima[size].theta)
-                self._controls[size] = Control(objective, self.population, theta_star, learner.rate, learner.t)
-            own, d = self._controls[size], objective.machine.d
-            control[members, :, size] = own(sample, start[members, :, size, :d])
-            distance[members, :, size] = np.linalg.norm(theta[members, :, size, :, :d] - own.theta_star, axis=-1)
-        measured = {"control": control, "distance": np.where(np.isnan(distance), np.inf, distance)}
-        if self.problem.labelled:
-            measured["empirical_zero_one"] = learner.zero_one_error(x, y, theta)
-        return measured
+                self._controls[size] = Control(engine, self.population, theta_star, learner.schedule)
+            control_of, d = self._controls[size], engine.machine.d
+            control[members, :, size] = control_of(sample, start[members, :, size, :d])
+            distance[members, :, size] = np.linalg.norm(theta[members, :, size, :, :d] - control_of.theta_star, axis=-1)
+        return {"control": control, "distance": np.where(np.isnan(distance), np.inf, distance)}
 
 
 class IntervalOracle(Oracle):
@@ -100,14 +94,12 @@ class IntervalOracle(Oracle):
             for error, theta in zip(*self.learner.classes.best(self.truth), strict=True)
         ]
 
-    def true_errors(self, theta: Floats) -> Measured:
+    def true_errors(self, theta: Floats) -> Curves:
         error = self.learner.smallest(theta.shape[2]).each(theta, lambda _, classifier: self.truth.error(classifier))
         return {"true_error": error, "true_zero_one": error}
 
-    def beside_sample(
-        self, x: Floats, y: Floats, start: Floats, curves: Measured, optima: Sequence[Optimum]
-    ) -> Measured:
+    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, optima: Sequence[Optimum]) -> Curves:
         error = curves["empirical_error"]
         classes = self.learner.smallest(error.shape[2]).classes
-        gaps = [classes.worst_gap(self.truth, own_x[:, 0], own_y) for own_x, own_y in zip(x, y, strict=True)]
-        return {"worst_gap": np.reshape(gaps, error.shape), "empirical_zero_one": error}
+        gaps = [classes.worst_gap(self.truth, x[r, :, 0], y[r]) for r in range(len(y))]
+        return {"worst_gap": np.reshape(gaps, error.shape)}

@@ -139,10 +139,10 @@ def _probe(laboratory: Laboratory) -> list[float]:
 
 
 def _rate_advice(laboratory: Laboratory) -> list[str]:
-    training = laboratory.study.training
-    steepest = max(optimum.curvature[1] for optimum in laboratory.optima)
-    if training and training.epochs and training.rate * steepest > 2:
-        return [
-            f"training.rate {training.rate:g} will diverge; descent near θ* needs a rate well under {2 / steepest:.3g}"
-        ]
-    return []
+    schedule = laboratory.study.schedule
+    if schedule is None or not schedule.epochs.any():
+        return []
+    rate = schedule.optimiser.rate
+    strain = schedule.optimiser.strain(max(optimum.curvature[1] for optimum in laboratory.optima))
+    advice = f"training.rate {rate:g} will diverge; descent near θ* needs a rate well under {rate / max(strain, 1):.3g}"
+    return [advice] if strain > 1 else []

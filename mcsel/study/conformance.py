@@ -11,10 +11,11 @@ from mcsel.criteria.base import Candidates, Criterion
 from mcsel.models.array_machines import ArrayMachine
 from mcsel.models.losses import Loss, Square
 from mcsel.models.machines import Linear, Machine
+from mcsel.models.optimisers import Descent
 from mcsel.problems.base import Problem, RuleNeeds
 from mcsel.problems.noise import AdditiveNoise, Noise
 from mcsel.study.families import Family
-from mcsel.training.objective import Objective
+from mcsel.training.engines import engine_for
 
 STEP = 1e-5
 EXAMPLES = 37
@@ -80,8 +81,8 @@ def _differences(function: Callable[[Floats], Any], theta: Floats) -> Floats:
 
 def _family(family: Family, inputs: int, rng: np.random.Generator) -> None:
     machines, columns = family.machines(inputs), family.prepare(np.zeros((1, inputs))).shape[1]
-    _require(machines and all(isinstance(own, Machine) for own in machines), "machines() should list machines")
-    _require((np.diff([own.d for own in machines]) > 0).all(), "its machines should come in order of growing d")
+    _require(machines and all(isinstance(each, Machine) for each in machines), "machines() should list machines")
+    _require((np.diff([machine.d for machine in machines]) > 0).all(), "its machines should come in order of growing d")
     for machine in machines:
         _machine(machine, columns, rng)
 
@@ -93,14 +94,14 @@ def _machine(machine: Machine, columns: int, rng: np.random.Generator) -> None:
     if isinstance(machine, ArrayMachine):
         _called("value", lambda: machine.value(theta, x), (EXAMPLES,))
         jacobian = _called("jacobian", lambda: machine.jacobian(theta, x), (EXAMPLES, d))
-        _agree("jacobian", jacobian, _differences(lambda own: machine.value(own, x), theta))
+        _agree("jacobian", jacobian, _differences(lambda at: machine.value(at, x), theta))
         curvature = _called("curvature", lambda: machine.curvature(theta, x, y), (d, d))
-        _agree("curvature", curvature, _differences(lambda own: y @ machine.jacobian(own, x), theta))
-    objective, sample = Objective(machine, Square()), machine.points(x[None], y[None])
-    _, gradient, hessian, _ = (moment[0] for moment in objective.moments(sample, theta[None]))
-    _agree("the gradient", gradient, _differences(lambda own: np.mean((machine(own, x) - y) ** 2), theta))
-    _agree("the Hessian", hessian, _differences(lambda own: objective.moments(sample, own[None]).gradient[0], theta))
-    stepped = objective.descend(sample, theta[None], 0.5, np.array([1]))[0, 0]
+        _agree("curvature", curvature, _differences(lambda at: y @ machine.jacobian(at, x), theta))
+    engine, sample = engine_for(machine, Square()), machine.points(x[None], y[None])
+    _, gradient, hessian, _ = (moment[0] for moment in engine.moments(sample, theta[None]))
+    _agree("the gradient", gradient, _differences(lambda at: np.mean((machine(at, x) - y) ** 2), theta))
+    _agree("the Hessian", hessian, _differences(lambda at: engine.moments(sample, at[None]).gradient[0], theta))
+    stepped = engine.iterate(sample, theta[None], Descent(0.5), np.array([1]))[0, 0]
     _agree("a step of descent", stepped, theta - 0.5 * gradient, "the gradient")
 
 
@@ -116,15 +117,20 @@ def _loss(loss: Loss, rng: np.random.Generator) -> None:
         if order:
             _agree(name, given, (term(order - 1, f + STEP) - term(order - 1, f - STEP)) / (2 * STEP))
     if loss.quadratic:
-        floor, _, bend = loss.terms(0.0, 0.0, loss.setting)
-        _agree("q", term(0, f), floor + bend * (y - f) ** 2 / 2, "a quadratic in y − f, which `quadratic` promises,")
+        floor, loss_curvature = loss.parabola
+        _agree(
+            "q",
+            term(0, f),
+            floor + loss_curvature * (y - f) ** 2 / 2,
+            "a quadratic in y − f, which `quadratic` promises,",
+        )
     machine = Linear(1)
-    compiled = Objective(machine, loss).error(machine.points(f[None, :, None], y[None]), np.ones((1, 1)))
+    compiled = engine_for(machine, loss).error(machine.points(f[None, :, None], y[None]), np.ones((1, 1)))
     _agree("the compiled loss", compiled, term(0, f).mean(), "NumPy's")
 
 
 def _problem(problem: Problem, seed: int) -> None:
-    problem, n = problem.suited_to("network"), 20_000
+    problem, n = problem.suited_to(Machine), 20_000
     x = _called("the drawn x", lambda: problem.draw(np.random.default_rng(seed), n)[0], (n, problem.width))
     y = _called("the drawn y", lambda: problem.draw(np.random.default_rng(seed), n)[1], (n,))
     _require(
@@ -209,7 +215,9 @@ def _criterion(criterion: Criterion, rng: np.random.Generator) -> None:
     }
 
     def scores(replicates: slice) -> Floats:
-        return criterion.score(Candidates(100, d, t, Square(), {name: own[replicates] for name, own in curves.items()}))
+        return criterion.score(
+            Candidates(100, d, t, Square(), {name: curve[replicates] for name, curve in curves.items()})
+        )
 
     together = _called("score", lambda: scores(slice(None)), shape if criterion.over_time else shape[:-1])
     _require(np.allclose(together[:1], scores(slice(1))), "a replicate's score depends on the other replicates")

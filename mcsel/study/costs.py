@@ -4,9 +4,12 @@ import math
 import shutil
 from pathlib import Path
 
+import numpy as np
+
 from mcsel.base.errors import InputError
+from mcsel.base.variables import variable
 from mcsel.study.definition import Study
-from mcsel.training.measurements import Folds, LeaveOneOut, Split
+from mcsel.training.measurements import LeaveOneOut
 
 MOST_CELLS = 50_000
 MOST_TASK_BYTES = 4 * 2**30
@@ -22,11 +25,11 @@ def cells(study: Study) -> int:
 def seconds_per_replicate(study: Study, n: int) -> float:
     """Roughly, on one current core. No result depends on it."""
     d, t = study.d[: study.sizes_at(n)].astype(float), len(study.t)
-    refits = sum(own.folds if isinstance(own, Folds) else isinstance(own, Split) for own in study.measurements)
+    refits = sum(measurement.refits for measurement in study.measurements)
     if study.training is None:
         nanoseconds = 1e5 * len(d) + n * (200 + 20 * d[-1])
-    elif study.machine.is_linear and study.loss.quadratic:
-        condensed = study.machine.kind == "polynomial" and not study.measurements
+    elif study.largest and study.largest.is_linear and study.loss.quadratic:
+        condensed = study.polynomial_terms and not study.measurements
         points = min(n, 9 * d[-1]) if condensed else n
         nanoseconds = 40 * n + (2e4 + d**3 + points * d * (len(study.delta) * t + d) / 5).sum()
     else:
@@ -37,16 +40,16 @@ def seconds_per_replicate(study: Study, n: int) -> float:
 
 def bytes_per_replicate(study: Study) -> tuple[int, int]:
     """In memory: of θ, and of the other curves."""
-    return 8 * cells(study) * int(study.d[-1]), 8 * cells(study) * (6 + 3 * len(study.measurements))
+    each = {name: cells(study) * np.dtype(variable(name).dtype).itemsize for name in study.variables}
+    return each.pop("theta") * int(study.d[-1]), sum(each.values())
 
 
 def task_bytes(study: Study, block: int) -> int:
     """The largest sample with its encodings, a few Hessians, and a block's results with their copies."""
     d, n = int(study.d[-1]), study.n[-1]
-    rows = d if study.machine.kind == "polynomial" else 0
     displacements = d if LeaveOneOut() in study.measurements else 0
     return (
-        8 * n * (4 * (study.problem.width + 2) + 3 * rows + displacements)
+        8 * n * (4 * (study.problem.width + 2) + 3 * study.polynomial_terms + displacements)
         + 8 * 16 * d * d
         + 4 * block * sum(bytes_per_replicate(study))
     )
@@ -63,8 +66,8 @@ def block_size(study: Study) -> int:
 def disk_bytes(study: Study, replicates: int, n: list[int]) -> int:
     """Before compression, but without the padding, which compresses to nothing."""
     total = 0
-    for own in n:
-        d = study.d[: study.sizes_at(own)]
+    for size in n:
+        d = study.d[: study.sizes_at(size)]
         curves = bytes_per_replicate(study)[1] * len(d) // len(study.d)
         theta = 8 * len(study.delta) * len(study.t) * int(d.sum())
         total += replicates * curves + min(replicates, study.keep_theta or replicates) * theta

@@ -26,13 +26,16 @@ from mcsel.base.variables import stored_by
 from mcsel.criteria import AnyCriterion
 from mcsel.criteria.base import Criterion
 from mcsel.models.losses import AnyLoss, Loss, spell_out
+from mcsel.models.machines import Machine
+from mcsel.models.optimisers import Descent
 from mcsel.problems import AnyProblem
 from mcsel.problems.base import Problem, RuleNeeds
 from mcsel.problems.noise import Flip
 from mcsel.problems.table import Table
 from mcsel.problems.targets import IntervalsProblem
-from mcsel.study.families import MOST_PARAMETERS, AnyFamily, NestedModels
+from mcsel.study.families import MOST_PARAMETERS, AnyFamily, Family, NestedModels
 from mcsel.training.measurements import Measurement
+from mcsel.training.schedule import Schedule, checkpoints
 
 
 class Start(Part):
@@ -56,11 +59,6 @@ class RandomStart(Start):
     kind: Literal["random"] = "random"
     scale: NonNegative = 0.5
     """Multiplies the weights."""
-
-
-def checkpoints(epochs: int, count: int) -> Floats:
-    """0, about `count` log-spaced epochs up to `epochs`, and inf."""
-    return np.unique(np.r_[0, np.geomspace(epochs, 1, count).round() if epochs else [], np.inf])
 
 
 class Training(Settings):
@@ -120,7 +118,7 @@ class Study(Settings):
         exact = isinstance(problem, IntervalsProblem) and isinstance(problem.noise, Flip) and not problem.points
         if not machine.smooth and not exact:
             raise ValueError("the `intervals` machine needs the `intervals` problem with `flip` noise, and no `points`")
-        return problem.suited_to(machine.kind)
+        return problem.suited_to(machine.machine_class(problem))
 
     @field_validator("loss", mode="before")
     @classmethod
@@ -171,12 +169,17 @@ class Study(Settings):
 
     @property
     def measurements(self) -> list[Measurement]:
-        return list(dict.fromkeys(own.measurement for own in self.criteria if own.measurement))
+        return list(dict.fromkeys(criterion.measurement for criterion in self.criteria if criterion.measurement))
 
     @property
     def variables(self) -> list[str]:
         """The curves that its trace holds."""
-        names = stored_by(["smooth" if self.machine.smooth else "searchable", *["labelled"] * self.problem.labelled])
+        traits = {
+            "smooth": self.machine.smooth,
+            "searchable": not self.machine.smooth,
+            "labelled": self.problem.labelled,
+        }
+        names = stored_by([trait for trait, applies in traits.items() if applies])
         # A measurement's own machines are not stored, but their true errors are.
         true_errors = [name for name in names if name in ("true_error", "true_zero_one")]
         for measurement in self.measurements:
@@ -188,9 +191,25 @@ class Study(Settings):
     def local_start(self) -> LocalStart | None:
         return self.training.start if self.training and isinstance(self.training.start, LocalStart) else None
 
+    @cached_property
+    def largest(self) -> Machine | None:
+        """The largest machine, whose capabilities the others share. An exact search has none."""
+        return self.machine.machines(self.problem.width)[-1] if isinstance(self.machine, Family) else None
+
     @property
     def is_convex(self) -> bool:
-        return self.loss.convex and self.machine.linear_score and (self.loss.needs_labels or self.machine.is_linear)
+        if self.largest is None or not self.loss.convex:
+            return False
+        return self.largest.linear_score if self.loss.needs_labels else self.largest.is_linear
+
+    @property
+    def polynomial_terms(self) -> int:
+        """Of the largest machine; 0 if it is no polynomial."""
+        return self.largest.d if self.largest and self.largest.polynomial else 0
+
+    @property
+    def schedule(self) -> Schedule | None:
+        return Schedule(Descent(self.training.rate), self.t) if self.training else None
 
     @property
     def delta(self) -> list[float]:
@@ -218,7 +237,7 @@ class Study(Settings):
         return [part for part in parts if isinstance(part, Part) and not type(part).__module__.startswith("mcsel.")]
 
     def rule_needs(self, refine: int = 1) -> RuleNeeds:
-        return RuleNeeds(int(self.d[-1]) if self.machine.kind == "polynomial" else 0, self.loss.quadratic, refine)
+        return RuleNeeds(self.polynomial_terms, self.loss.quadratic, refine)
 
 
 def _labels(criteria: list[Criterion]) -> list[str]:

@@ -14,8 +14,10 @@ from mcsel.base.settings import Count, Grid, Part, Positive, Settings, Whole
 from mcsel.models.losses import Loss
 from mcsel.models.machines import Linear, Machine, Network, Polynomial
 from mcsel.models.outputs import OutputName
+from mcsel.problems.base import Problem
+from mcsel.training.schedule import Schedule
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Checking a study file needs no kernels.
     from mcsel.training.learners import Learner
 
 MOST_PARAMETERS = 2048
@@ -35,23 +37,24 @@ class Growth(Settings):
 
 
 class NestedModels(Part):
+    """Classes of functions, each of which holds the one before."""
+
     grow: Growth | None = None
     """Lets the sizes grow with n."""
 
     public_name = "Family"
     smooth: ClassVar[bool] = True
-    linear_score: ClassVar[bool] = False
-
-    @property
-    def is_linear(self) -> bool:
-        return False
 
     @abstractmethod
     def sizes(self, inputs: int) -> list[int]:
         """The number of parameters of each machine, ascending."""
 
     @abstractmethod
-    def learner(self, inputs: int, loss: Loss, rate: float, t: Floats) -> "Learner": ...
+    def learner(self, inputs: int, loss: Loss, schedule: Schedule | None) -> "Learner": ...
+
+    def machine_class(self, problem: Problem) -> type[Machine] | None:
+        """It says what the machines can do, and so sets defaults. An exact search has none."""
+        return None
 
     def prepare(self, x: Floats) -> Floats:
         """A problem's x as these machines take it."""
@@ -61,17 +64,24 @@ class NestedModels(Part):
 class Family(NestedModels):
     """Machines that train by descent. Subclasses give `machines`, in order of growing d."""
 
+    # Saying so saves building a machine, for which a table would have to be read.
+    builds: ClassVar[type[Machine] | None] = None
+
     @abstractmethod
     def machines(self, inputs: int) -> list[Machine]: ...
 
     def sizes(self, inputs: int) -> list[int]:
         return [machine.d for machine in self.machines(inputs)]
 
-    def learner(self, inputs: int, loss: Loss, rate: float, t: Floats) -> "Learner":
-        from mcsel.training.learners import Descent
-        from mcsel.training.objective import Objective
+    def learner(self, inputs: int, loss: Loss, schedule: Schedule | None) -> "Learner":
+        from mcsel.training.engines import engine_for
+        from mcsel.training.learners import Iterative
 
-        return Descent([Objective(machine, loss) for machine in self.machines(inputs)], rate, t)
+        assert schedule
+        return Iterative([engine_for(machine, loss) for machine in self.machines(inputs)], schedule)
+
+    def machine_class(self, problem: Problem) -> type[Machine]:
+        return self.builds or type(self.machines(problem.width)[-1])
 
 
 class _LinearInTheta(Family):
@@ -80,17 +90,12 @@ class _LinearInTheta(Family):
     output: OutputName = "linear"
     """The output function."""
 
-    linear_score = True
-
-    @property
-    def is_linear(self) -> bool:
-        return self.output == "linear"
-
 
 class PolynomialFamily(_LinearInTheta):
     """The first d orthonormal Legendre polynomials of one input."""
 
     kind: Literal["polynomial"] = "polynomial"
+    builds = Polynomial
 
     def machines(self, inputs: int) -> list[Machine]:
         if inputs != 1:
@@ -102,6 +107,7 @@ class LinearFamily(_LinearInTheta):
     """A constant and the first d − 1 inputs. With `kl` on class labels it is logistic regression."""
 
     kind: Literal["linear"] = "linear"
+    builds = Linear
 
     def machines(self, inputs: int) -> list[Machine]:
         if self.d[-1] > inputs + 1:
@@ -116,6 +122,7 @@ class NetworkFamily(Family):
     """The paper's network, with one layer of tanh units: d = (inputs + 2) · hidden + 1."""
 
     kind: Literal["network"] = "network"
+    builds = Network
     hidden: Grid[Size]
     """The numbers of hidden units."""
     output: OutputName = "tanh"
@@ -143,7 +150,7 @@ class IntervalsFamily(NestedModels):
         """How many the class of size d holds, on the grid."""
         return 2 * sum(math.comb((self.grid or 1) - 1, used) for used in range(d))
 
-    def learner(self, inputs: int, loss: Loss, rate: float, t: Floats) -> "Learner":
+    def learner(self, inputs: int, loss: Loss, schedule: Schedule | None) -> "Learner":
         from mcsel.training.intervals import Intervals
         from mcsel.training.learners import ExactSearch
 

@@ -9,31 +9,33 @@ from mcsel.base.statuses import Status
 from mcsel.kernels.quadratic import paths
 from mcsel.models.points import Points
 from mcsel.training.complexity import complexity, diagnose, response, spectrum
-from mcsel.training.curves import Curves
-from mcsel.training.objective import Objective
+from mcsel.training.engines import Engine
+from mcsel.training.engines.compiled import errors_and_spreads
+from mcsel.training.schedule import Curves, Schedule
 
 # The Hessian squares the design's condition number. Past this, its inverse would keep under 11 digits.
 WORST_CONDITION = 1e5
 
 
 @np.errstate(all="ignore")
-def train_quadratic(objective: Objective, sample: Points, start: Floats, rate: float, t: Floats) -> Curves:
-    """θ_t = θ_0 − w(Φ_n, t) ∇E_n(θ_0), since the Hessian is constant."""
-    initial = objective.moments(sample, start)
+def train_in_closed_form(engine: Engine, sample: Points, start: Floats, schedule: Schedule) -> Curves:
+    """θ_t = θ_0 − w(Φ_n, t) ∇E_n(θ_0), since the Hessian is constant. Curves lie over (replicate, start, t)."""
+    optimiser, t = schedule.optimiser, schedule.t
+    initial = engine.moments(sample, start)
     curvature, axes = spectrum(initial.hessian[:, 0])
     curvature = np.maximum(curvature, 0)[:, None]
     axes = np.ascontiguousarray(axes.mT)
-    weights = response(curvature, rate, t)
+    weights = response(optimiser, curvature, t)
     theta = paths(dense(start), initial.gradient, axes, weights)
-    error, spread = objective.errors_and_spreads(sample, theta, axes)
-    status = diagnose(curvature[:, None], rate, t, error, initial.error)
-    curves = Curves(theta, error, complexity(spread, weights[:, None], sample.n), status)
+    error, spread = errors_and_spreads(engine.loss, sample, theta, axes)
+    status = diagnose(optimiser, curvature[:, None], t, error, initial.error)
+    penalty = complexity(spread, weights[:, None], sample.n)
+    curves: Curves = {"theta": theta, "empirical_error": error, "complexity": penalty, "status": status}
     # Signed weights mark a condensed sample, which was found well conditioned before it was condensed.
     if np.isinf(t[-1]) and sample.weight.min() >= 0:
         for r in ill_conditioned(curvature[:, 0]):
-            limit = _least_squares(objective, sample.take(slice(r, r + 1)), start[r])
-            for whole, part in zip(curves, limit, strict=True):
-                whole[r, :, -1] = part
+            for name, limit in _least_squares(engine, sample.take(slice(r, r + 1)), start[r]).items():
+                curves[name][r, :, -1] = limit
     return curves
 
 
@@ -51,9 +53,9 @@ class Whitened(NamedTuple):
     negligible: float  # a singular value up to this is rounding
 
 
-def whiten(objective: Objective, sample: Points) -> Whitened:
+def whiten(engine: Engine, sample: Points) -> Whitened:
     """Solve one sample from the SVD of its design, with the columns scaled to unit length."""
-    d, root = objective.machine.d, np.sqrt(sample.weight.ravel())
+    d, root = engine.machine.d, np.sqrt(sample.weight.ravel())
     design = sample.x[0, :, :d].swapaxes(1, 2).reshape(-1, d) * root[:, None]
     lengths = np.linalg.norm(design, axis=0)
     lengths[lengths == 0] = 1
@@ -63,18 +65,18 @@ def whiten(objective: Objective, sample: Points) -> Whitened:
     axes = np.zeros((d, d))
     axes[:rank] = right[:rank] / values[:rank, None] / lengths
     solution = (sample.y.ravel() * root) @ left[:, :rank] @ axes[:rank]
-    weights = np.full((1, 1, d), 1 / objective.parabola[1])
+    weights = np.full((1, 1, d), 1 / engine.loss.parabola[1])
     return Whitened(axes, weights, solution, right[:rank] * lengths, left[:, :rank], values[:rank], negligible)
 
 
-def _least_squares(objective: Objective, sample: Points, start: Floats) -> Curves:
+def _least_squares(engine: Engine, sample: Points, start: Floats) -> Curves:
     """One sample's limit from each start."""
-    white = whiten(objective, sample)
-    theta, unique = np.tile(white.solution, (len(start), 1)), len(white.span) == objective.machine.d
+    white = whiten(engine, sample)
+    theta, unique = np.tile(white.solution, (len(start), 1)), len(white.span) == engine.machine.d
     if not unique:
         # Descent moves only within the span of the examples, and keeps the rest of its start.
         span = np.linalg.qr(white.span.T).Q
         theta = start + (theta - start) @ span @ span.T
-    error, spread = objective.errors_and_spreads(sample, theta[None], white.axes[None])
-    status = np.array(Status.OK if unique else Status.SINGULAR)
-    return Curves(theta, error[0], complexity(spread, white.response, sample.n)[0], status)
+    error, spread = errors_and_spreads(engine.loss, sample, theta[None], white.axes[None])
+    penalty, status = complexity(spread, white.response, sample.n), Status.OK if unique else Status.SINGULAR
+    return {"theta": theta, "empirical_error": error[0], "complexity": penalty[0], "status": status}

@@ -4,8 +4,8 @@ import numpy as np
 
 from mcsel.base.arrays import FLAT, Booleans, Floats, Integers, nonfinite_to_inf
 from mcsel.base.statuses import Status
-from mcsel.kernels.response import responses
 from mcsel.kernels.spectra import spectra
+from mcsel.models.optimisers import Optimiser
 
 # A group of larger matrices outgrows the cache, and LAPACK is then the faster.
 LARGEST_IN_LANES = 96
@@ -32,10 +32,10 @@ def spreads(outer: Floats, axes: Floats) -> Floats:
 
     # Ω is symmetric, so its lower triangle counts twice and its diagonal once, at half the multiplications.
     spread = np.empty(outer.shape[:-1])
-    for own in np.ndindex(outer.shape[:-2]):
-        halved = outer[own].copy()
+    for index in np.ndindex(outer.shape[:-2]):
+        halved = outer[index].copy()
         np.fill_diagonal(halved, halved.diagonal() / 2)
-        spread[own] = 2 * np.einsum("ik,ik->i", dtrmm(1.0, halved.T, axes[own].T, side=1), axes[own].T)
+        spread[index] = 2 * np.einsum("ik,ik->i", dtrmm(1.0, halved.T, axes[index].T, side=1), axes[index].T)
     return spread
 
 
@@ -46,10 +46,10 @@ def is_flat(curvature: Floats) -> Booleans:
 
 
 @np.errstate(all="ignore")
-def response(curvature: Floats, rate: float, t: Floats) -> Floats:
-    """w(λ, t) = [1 − (1 − ελ)^t] / λ as (..., t, d), for λ of shape (..., t or 1, d) and ascending t."""
+def response(optimiser: Optimiser, curvature: Floats, t: Floats) -> Floats:
+    """w(λ, t) as (..., t, d), for λ of shape (..., t or 1, d) and ascending t. At t = inf it is 1/λ."""
     endless, each = np.isinf(t), np.ascontiguousarray(curvature).reshape(-1, *curvature.shape[-2:])
-    weights = responses(each, rate, np.where(endless, 0, t).astype(np.int64))
+    weights = optimiser.response(each, np.where(endless, 0, t).astype(np.int64))
     weights = weights.reshape(*curvature.shape[:-2], *weights.shape[1:])
     if endless.any():
         last = curvature[..., -1, :]
@@ -63,19 +63,13 @@ def complexity(spread: Floats, weights: Floats, n: int) -> Floats:
     return nonfinite_to_inf(np.einsum("...i,...i->...", spread, weights) / n)
 
 
-def rose_above(error: Floats, start_error: Floats) -> Booleans:
-    """A stable rate never raises the error. The margin is for rounding, also of an error that is zero."""
-    return error > (start_error + 1e-9 * np.abs(start_error) + 1e-24)[..., None]
-
-
-def diagnose(curvature: Floats, rate: float, t: Floats, error: Floats, start_error: Floats) -> Integers:
+def diagnose(optimiser: Optimiser, curvature: Floats, t: Floats, error: Floats, start_error: Floats) -> Integers:
     """The status (..., t) of checkpoints with these ascending eigenvalues and empirical errors."""
     flat, descending = is_flat(curvature), np.isfinite(t)
+    overflowed = ~np.isfinite(error) | np.isnan(curvature[..., 0])
     conditions = {
-        Status.DIVERGED: (rose_above(error, start_error) & descending)
-        | ~np.isfinite(error)
-        | np.isnan(curvature[..., 0]),
-        Status.UNSTABLE: (rate * curvature[..., -1] > 2) & descending & (t > 0),
+        Status.DIVERGED: overflowed | (optimiser.has_diverged(error, start_error) & descending),
+        Status.UNSTABLE: optimiser.overshoots(curvature[..., -1]) & descending & (t > 0),
         Status.SINGULAR: flat.any(-1) & ~descending,
         Status.NEGATIVE_CURVATURE: (curvature[..., 0] < 0) & ~flat[..., 0] & (t > 0),
     }

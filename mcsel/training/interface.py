@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 from mcsel.base.arrays import Floats, finite_array, real_array
 from mcsel.base.errors import InputError
 from mcsel.base.validation import validated
-from mcsel.base.variables import describe
+from mcsel.base.variables import as_dataset
 from mcsel.models.losses import AnyLoss, Loss, spell_out
 from mcsel.models.machines import Machine
-from mcsel.training.leave_one_out import leave_one_out, route_needed
-from mcsel.training.objective import Objective
-from mcsel.training.paths import train
-from mcsel.training.samples import batches
+from mcsel.models.optimisers import Descent
+from mcsel.training.engines import Engine, engine_for
+from mcsel.training.learners import Iterative
+from mcsel.training.measurements import LeaveOneOut, train_and_measure
+from mcsel.training.schedule import Schedule
 from mcsel.training.true_error import TrueError
 
 
@@ -55,36 +56,24 @@ def trace(
         raise InputError(f"rate: should be a positive number, not {rate!r}")
     t = _checked_epochs(epochs)
     x, y = _checked_examples(machine, x, y, "")
-    objective = Objective(machine, _checked_loss(loss, y))
+    engine = engine_for(machine, _checked_loss(loss, y))
     start = finite_array("theta0", theta0)
     if start.shape not in {(machine.d,), (*y.shape[:-1], machine.d)}:
         raise InputError(f"theta0: {machine} on this x needs shape {(*y.shape[:-1], machine.d)}, not {start.shape}")
-    truth = None if population is None else _checked_population(objective, population)
+    truth = None if population is None else _checked_population(engine, population)
 
     batched = x.ndim == 3
     if not batched:
         x, y = x[None], y[None]
     start = np.broadcast_to(start, (len(y), machine.d))
-    results: dict[str, Any] = {}
-    for members, sample in batches(objective, x, y, condense=not loo):
-        route = route_needed(objective, sample, start[members], float(rate), t) if loo else None
-        trained = train(objective, sample, start[members, None], float(rate), t, route=route)
-        curves = {name: values[:, 0] for name, values in trained._asdict().items()}
-        if truth is not None:
-            curves["true_error"] = truth(objective, curves["theta"])
-        if loo:
-            curves["loo_error"] = leave_one_out(
-                objective, sample, start[members], curves["theta"], float(rate), t, route
-            )
-        for name, values in curves.items():
-            if name not in results:
-                results[name] = np.empty((len(y), *values.shape[1:]), values.dtype)
-            results[name][members] = values
-
-    dims = ("replicate", "t", "parameter")
-    dataset = xr.Dataset({name: (dims[: values.ndim], values) for name, values in results.items()}, {"t": t})
-    dataset.attrs.update(machine=repr(machine), loss=objective.loss.kind, rate=float(rate))
-    return describe(dataset if batched else dataset.isel(replicate=0))
+    learner = Iterative([engine], Schedule(Descent(float(rate)), t))
+    curves = train_and_measure(learner, x, y, start[:, None, None], ["complexity"], [LeaveOneOut()] if loo else [])
+    curves = {name: values[:, 0, 0] for name, values in curves.items()}
+    if truth is not None:
+        curves["true_error"] = truth(engine, curves["theta"])
+    dataset = as_dataset(curves, {"t": t}, without=("n", "delta", "d"))
+    dataset.attrs.update(machine=repr(machine), loss=engine.loss.kind, rate=float(rate))
+    return dataset if batched else dataset.isel(replicate=0)
 
 
 def _checked_loss(given: str | dict[str, Any] | Loss, y: Floats) -> Loss:
@@ -125,11 +114,11 @@ def _checked_examples(machine: Machine, x: ArrayLike, y: ArrayLike, owner: str) 
     return x, y
 
 
-def _checked_population(objective: Objective, population: tuple[ArrayLike, ArrayLike, ArrayLike]) -> TrueError:
+def _checked_population(engine: Engine, population: tuple[ArrayLike, ArrayLike, ArrayLike]) -> TrueError:
     if not isinstance(population, tuple | list) or len(population) != 3:
         raise InputError("population: should be the three arrays (x, y, weight)")
-    x, y = _checked_examples(objective.machine, population[0], population[1], "population ")
-    _check_labels(objective.loss, y, "population y")
+    x, y = _checked_examples(engine.machine, population[0], population[1], "population ")
+    _check_labels(engine.loss, y, "population y")
     weight = finite_array("population weight", population[2])
     if x.ndim != 2 or weight.shape != y.shape:
         raise InputError(f"population: should have shapes (N, m), (N,), (N,), not {x.shape}, {y.shape}, {weight.shape}")
@@ -137,4 +126,4 @@ def _checked_population(objective: Objective, population: tuple[ArrayLike, Array
         raise InputError(
             f"population weight: should be probabilities; the least is {weight.min():g}, and the sum {weight.sum():g}"
         )
-    return TrueError(objective, x, y, weight)
+    return TrueError(engine, x, y, weight)

@@ -1,30 +1,29 @@
 """Ways to fit every size of a family to a batch of samples.
 
 Samples come as x (replicate, n, m) and y (replicate, n). Results are (replicate, start, size, t), and θ has a
-last axis as long as the largest size, NaN beyond its own.
+last axis as long as the largest size, NaN beyond each size's d. Starts are laid out like θ, but with no t.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from mcsel.base.arrays import Floats, Integers
+from mcsel.base.arrays import Floats
+from mcsel.base.variables import variable
 from mcsel.models.points import Points
+from mcsel.training.closed_form import train_in_closed_form
+from mcsel.training.engines import Engine
 from mcsel.training.intervals import Intervals, labels_at
-from mcsel.training.leave_one_out import leave_one_out, route_needed
-from mcsel.training.objective import Objective
-from mcsel.training.paths import NEWTON_STEPS, path, train
-from mcsel.training.samples import batches
-
-Measured = dict[str, Any]
+from mcsel.training.leave_one_out import left_out_in_closed_form
+from mcsel.training.paths import train_by_steps
+from mcsel.training.samples import Members, batches
+from mcsel.training.schedule import Curves, Schedule
 
 
 class Learner(ABC):
-    t: Floats
-
     @property
     @abstractmethod
     def sizes(self) -> list[int]: ...
@@ -34,10 +33,10 @@ class Learner(ABC):
         """The learner of only the first sizes."""
 
     @abstractmethod
-    def fit(self, x: Floats, y: Floats, start: Floats, *, theta_only: bool = False) -> Measured:
-        """`theta`, `empirical_error`, `status` and, where it has a meaning, `complexity`.
+    def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
+        """`theta`, `empirical_error`, `status`, and those it knows of the `wanted` variables.
 
-        With `theta_only`, only `theta` is sure to be there, and `status` may miss what needs a Hessian to see.
+        Without `complexity` no Hessian is needed, and `status` may miss what it takes one to see.
         """
 
     @abstractmethod
@@ -46,84 +45,70 @@ class Learner(ABC):
 
 
 @dataclass(frozen=True)
-class Descent(Learner):
-    objectives: Sequence[Objective]
-    rate: float
-    t: Floats
-    newton_steps: int = NEWTON_STEPS
+class Iterative(Learner):
+    """Smooth machines, trained by an optimiser."""
+
+    engines: Sequence[Engine]  # one for each size
+    schedule: Schedule
 
     @property
     def sizes(self) -> list[int]:
-        return [objective.machine.d for objective in self.objectives]
+        return [engine.machine.d for engine in self.engines]
 
     def smallest(self, count: int) -> Self:
-        return replace(self, objectives=self.objectives[:count])
+        return replace(self, engines=self.engines[:count])
 
-    def each(self, x: Floats, y: Floats, *, condense: bool) -> Iterator[tuple[Integers, int, Objective, Points]]:
+    def each(self, x: Floats, y: Floats, *, condense: bool) -> Iterator[tuple[Members, int, Engine, Points]]:
         """Every group of replicates with every size. The largest machine's encoding serves all sizes."""
-        for members, sample in batches(self.objectives[-1], x, y, condense=condense):
-            for size, objective in enumerate(self.objectives):
-                yield members, size, objective, sample
+        for members, sample in batches(self.engines[-1], x, y, condense=condense):
+            for size, engine in enumerate(self.engines):
+                yield members, size, engine, sample
 
-    def fit(self, x: Floats, y: Floats, start: Floats, *, theta_only: bool = False) -> Measured:
-        shape = (*start.shape[:2], len(self.objectives), len(self.t))
+    def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
+        schedule, leaves_out = self.schedule, "loo_error" in wanted
+        closed_form = schedule.optimiser.allows_closed_form and all(engine.is_quadratic for engine in self.engines)
+        # Leaving out needs the examples themselves. The closed form does that afterwards, and can still condense.
+        condense = schedule.optimiser.allows_condensing and (closed_form or not leaves_out)
+        shape = (*start.shape[:2], len(self.engines), len(schedule.t))
+        names = ["empirical_error", "status", *(name for name in ("complexity", "loo_error") if name in wanted)]
         theta = np.full((*shape, self.sizes[-1]), np.nan)
-        error, complexity, status = np.empty(shape), np.empty(shape), np.empty(shape, np.int8)
-        for members, size, objective, sample in self.each(x, y, condense=True):
-            d = objective.machine.d
-            starts = start[members, :, size, :d]
-            if theta_only and not objective.is_quadratic:
-                for own in range(start.shape[1]):
-                    found = path(objective, sample, starts[:, own], self.rate, self.t, self.newton_steps)
-                    theta[members, own, size, :, :d], status[members, own, size] = found
-                continue
-            curves = train(objective, sample, starts, self.rate, self.t, self.newton_steps)
-            wholes: list[np.ndarray] = [theta[..., :d], error, complexity, status]
-            for whole, part in zip(wholes, curves, strict=True):
-                whole[members, :, size] = part
-        if theta_only:
-            return {"theta": theta, "status": status}
-        return {"theta": theta, "empirical_error": error, "complexity": complexity, "status": status}
+        curves: Curves = {name: np.empty(shape, variable(name).dtype) for name in names}
 
-    def fit_leaving_out(self, x: Floats, y: Floats, start: Floats) -> Measured:
-        """`fit` with `theta_only`, and `loo_error` from the same descent."""
-        if self.objectives[-1].is_quadratic:
-            curves = self.fit(x, y, start, theta_only=True)
-            return curves | {"loo_error": self.left_out_error(x, y, start, curves["theta"])}
-        shape = (*start.shape[:2], len(self.objectives), len(self.t))
-        theta, status, error = np.full((*shape, self.sizes[-1]), np.nan), np.empty(shape, np.int8), np.empty(shape)
-        for members, size, objective, sample in self.each(x, y, condense=False):
+        for members, size, engine, sample in self.each(x, y, condense=condense):
+            starts = start[members, :, size, : engine.machine.d]
+            if closed_form:
+                found = train_in_closed_form(engine, sample, starts, schedule)
+            else:
+                found = _stacked(train_by_steps(engine, sample, one, schedule, wanted) for one in starts.swapaxes(0, 1))
+            theta[members, :, size, :, : engine.machine.d] = found["theta"]
+            for name in curves.keys() & found.keys():
+                curves[name][members, :, size] = found[name]
+
+        for members, size, engine, sample in self.each(x, y, condense=False) if closed_form and leaves_out else ():
             for which in range(start.shape[1]):
-                run, d = (members, which, size), objective.machine.d
-                route = route_needed(objective, sample, start[run][:, :d], self.rate, self.t)
-                found, status[run] = path(
-                    objective, sample, start[run][:, :d], self.rate, self.t, self.newton_steps, route
+                begin, path = (values[members, which, size, ..., : engine.machine.d] for values in (start, theta))
+                curves["loo_error"][members, which, size] = left_out_in_closed_form(
+                    engine, sample, begin, path, schedule
                 )
-                theta[members, which, size, :, :d] = found
-                error[run] = leave_one_out(objective, sample, start[run][:, :d], found, self.rate, self.t, route)
-        return {"theta": theta, "status": status, "loo_error": error}
-
-    def _measure(
-        self, x: Floats, y: Floats, theta: Floats, how: Callable[[Objective, Points, Floats], Floats]
-    ) -> Floats:
-        values = np.empty(theta.shape[:-1])
-        for members, size, objective, sample in self.each(x, y, condense=False):
-            values[members, :, size] = how(objective, sample, theta[members, :, size, :, : objective.machine.d])
-        return values
+        if "empirical_zero_one" in wanted:
+            curves["empirical_zero_one"] = self._measure(x, y, theta, lambda engine: engine.zero_one_error)
+        return {"theta": theta} | curves
 
     def error(self, x: Floats, y: Floats, theta: Floats) -> Floats:
-        return self._measure(x, y, theta, Objective.error)
+        return self._measure(x, y, theta, lambda engine: engine.error)
 
-    def zero_one_error(self, x: Floats, y: Floats, theta: Floats) -> Floats:
-        return self._measure(x, y, theta, Objective.zero_one_error)
+    def _measure(
+        self, x: Floats, y: Floats, theta: Floats, method: Callable[[Engine], Callable[..., Floats]]
+    ) -> Floats:
+        values = np.empty(theta.shape[:-1])
+        for members, size, engine, sample in self.each(x, y, condense=False):
+            values[members, :, size] = method(engine)(sample, theta[members, :, size, :, : engine.machine.d])
+        return values
 
-    def left_out_error(self, x: Floats, y: Floats, start: Floats, theta: Floats) -> Floats:
-        error = np.empty(theta.shape[:-1])
-        for members, size, objective, sample in self.each(x, y, condense=False):
-            for which in range(start.shape[1]):
-                first, found = (values[members, which, size, ..., : objective.machine.d] for values in (start, theta))
-                error[members, which, size] = leave_one_out(objective, sample, first, found, self.rate, self.t)
-        return error
+
+def _stacked(by_start: Iterable[Curves]) -> Curves:
+    runs = list(by_start)
+    return {name: np.stack([run[name] for run in runs], axis=1) for name in runs[0]}
 
 
 @dataclass(frozen=True)
@@ -133,28 +118,27 @@ class ExactSearch(Learner):
     classes: Intervals
 
     @property
-    def t(self) -> Floats:  # type: ignore[override]
-        return np.array([np.inf])
-
-    @property
     def sizes(self) -> list[int]:
         return (self.classes.limits + 1).tolist()
 
     def smallest(self, count: int) -> Self:
         return replace(self, classes=replace(self.classes, limits=self.classes.limits[:count]))
 
-    def fit(self, x: Floats, y: Floats, start: Floats, *, theta_only: bool = False) -> Measured:
+    def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
         shape = (len(y), 1, len(self.sizes), 1)
         theta, error = np.full((*shape, self.sizes[-1]), np.nan), np.empty(shape)
         for r in range(len(y)):
             error[r, 0, :, 0], classifiers = self.classes.fit(x[r, :, 0], y[r])
             for size, classifier in enumerate(classifiers):
                 theta[r, 0, size, 0, : len(classifier)] = classifier
-        return {"theta": theta, "empirical_error": error, "status": np.zeros(shape, np.int8)}
+        status = np.zeros(shape, np.int8)
+        return {"theta": theta, "empirical_error": error, "empirical_zero_one": error, "status": status}
 
-    def each(self, theta: Floats, how: Callable[[int, Floats], Any]) -> Floats:
-        """`how(replicate, classifier)` for every classifier in `theta`."""
-        values = [[how(r, own[0, size, 0, :d]) for size, d in enumerate(self.sizes)] for r, own in enumerate(theta)]
+    def each(self, theta: Floats, measure: Callable[[int, Floats], Any]) -> Floats:
+        """`measure(replicate, classifier)` for every classifier in `theta`."""
+        values = [
+            [measure(r, theta[r, 0, size, 0, :d]) for size, d in enumerate(self.sizes)] for r in range(len(theta))
+        ]
         return np.reshape(values, theta.shape[:-1])
 
     def error(self, x: Floats, y: Floats, theta: Floats) -> Floats:

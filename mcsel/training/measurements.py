@@ -1,18 +1,25 @@
-"""Curves that some criteria need beyond E_n and C. Examples are independent, so splits go by position."""
+"""A training run with its measurements: the one routine behind studies, `mcsel.trace` and the estimators.
+
+Examples are independent, so splits go by position.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from mcsel.base.arrays import Floats
+from mcsel.training.schedule import Curves
 
-if TYPE_CHECKING:
-    from mcsel.training.learners import Measured
+if TYPE_CHECKING:  # Checking a study file needs no kernels.
+    from mcsel.training.learners import Learner
 
 
 class Measurement(ABC):
+    """Curves that a criterion needs, beyond E_n and C."""
+
     @property
     def prefix(self) -> str:
         """Starts the names of its variables, and tells its settings apart."""
@@ -21,11 +28,16 @@ class Measurement(ABC):
     @property
     @abstractmethod
     def variables(self) -> list[str]:
-        """The names of what `take` returns."""
+        """The names of its curves."""
 
-    @abstractmethod
-    def take(self, learner: Any, x: Floats, y: Floats, start: Floats, theta: Floats) -> "Measured":
-        """Its curves, given the θ trained on all of D_n. Machines that it trains itself come back as `theta`."""
+    @property
+    def refits(self) -> int:
+        """How many more training runs it takes."""
+        return 0
+
+    def refit(self, learner: "Learner", x: Floats, y: Floats, start: Floats) -> Curves:
+        """Those of its curves that take further training. Machines that it trains come back as `theta`."""
+        return {}
 
     def fits(self, n: int) -> bool:
         """Whether n examples are enough for it."""
@@ -37,9 +49,6 @@ class LeaveOneOut(Measurement):
     @property
     def variables(self) -> list[str]:
         return ["loo_error"]
-
-    def take(self, learner: Any, x: Floats, y: Floats, start: Floats, theta: Floats) -> "Measured":
-        return {"loo_error": learner.left_out_error(x, y, start, theta)}
 
 
 @dataclass(frozen=True)
@@ -54,14 +63,18 @@ class Folds(Measurement):
     def variables(self) -> list[str]:
         return ["cv_error"]
 
+    @property
+    def refits(self) -> int:
+        return self.folds
+
     def fits(self, n: int) -> bool:
         return n >= self.folds
 
-    def take(self, learner: Any, x: Floats, y: Floats, start: Floats, theta: Floats) -> "Measured":
+    def refit(self, learner: "Learner", x: Floats, y: Floats, start: Floats) -> Curves:
         n, error = y.shape[1], 0.0
         for fold in range(self.folds):
             out = np.arange(n) * self.folds // n == fold
-            partial = learner.fit(x[:, ~out], y[:, ~out], start, theta_only=True)["theta"]
+            partial = learner.fit(x[:, ~out], y[:, ~out], start)["theta"]
             error += out.mean() * learner.error(x[:, out], y[:, out], partial)
         return {"cv_error": error}
 
@@ -70,6 +83,7 @@ class Folds(Measurement):
 class Split(Measurement):
     validation: float
     test: float
+    refits = 1
 
     @property
     def prefix(self) -> str:
@@ -86,8 +100,22 @@ class Split(Measurement):
     def fits(self, n: int) -> bool:
         return self._ends(n)[0] > 0
 
-    def take(self, learner: Any, x: Floats, y: Floats, start: Floats, theta: Floats) -> "Measured":
+    def refit(self, learner: "Learner", x: Floats, y: Floats, start: Floats) -> Curves:
         trained, validated = self._ends(y.shape[1])
-        partial = learner.fit(x[:, :trained], y[:, :trained], start, theta_only=True)["theta"]
+        partial = learner.fit(x[:, :trained], y[:, :trained], start)["theta"]
         parts = dict(zip(self.variables[1:], (slice(trained, validated), slice(validated, None)), strict=False))
-        return {"theta": partial} | {name: learner.error(x[:, own], y[:, own], partial) for name, own in parts.items()}
+        return {"theta": partial} | {
+            name: learner.error(x[:, rows], y[:, rows], partial) for name, rows in parts.items()
+        }
+
+
+def train_and_measure(
+    learner: "Learner", x: Floats, y: Floats, start: Floats, wanted: Sequence[str], measurements: Sequence[Measurement]
+) -> Curves:
+    """The curves of training on the whole of each sample, with the `wanted` ones, and every measurement's."""
+    curves = learner.fit(x, y, start, {*wanted, *(name for each in measurements for name in each.variables)})
+    for measurement in measurements:
+        curves |= {
+            measurement.prefix + name: values for name, values in measurement.refit(learner, x, y, start).items()
+        }
+    return curves

@@ -12,9 +12,11 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 
 from mcsel.base.arrays import Booleans, Floats, Integers
-from mcsel.models.machines import Machine, Polynomial
-from mcsel.models.points import Points, to_blocks
-from mcsel.training.objective import Objective
+from mcsel.models.machines import Machine
+from mcsel.models.points import Points, to_tiles
+from mcsel.training.engines import Engine
+
+Members = Integers | slice
 
 # Numbers in the encoded samples that are trained together: few enough to stay in cache, enough to amortise NumPy.
 BATCH_VALUES = 2**20
@@ -23,23 +25,22 @@ MOST_TOGETHER = 1024
 LEAST_EIGENVALUE = 1e-3
 
 
-def batches(objective: Objective, x: Floats, y: Floats, *, condense: bool = True) -> Iterator[tuple[Integers, Points]]:
+def batches(engine: Engine, x: Floats, y: Floats, *, condense: bool) -> Iterator[tuple[Members, Points]]:
     """Groups of replicates with their points, for this machine and the smaller ones of its family."""
-    machine, (replicates, n) = objective.machine, y.shape
+    machine, (replicates, n) = engine.machine, y.shape
     whole = np.ones(replicates, bool)
-    if condense and isinstance(machine, Polynomial) and objective.is_quadratic and 1 < machine.d <= n / 14:
+    if condense and machine.polynomial and engine.is_quadratic and 1 < machine.d <= n / 14:
         for members in _groups(np.arange(replicates), n + 9 * machine.d**2):
-            own = _as_slice(members)
-            accurate, points = _condensed(machine, x[own, :, 0], y[own])
-            whole[own] = ~accurate
+            group = _as_slice(members)
+            accurate, points = _condensed(machine, x[group, :, 0], y[group])
+            whole[group] = ~accurate
             if accurate.any():
-                yield members[accurate], points if accurate.all() else points.take(accurate)
-    for members in _groups(np.flatnonzero(whole), max(n, machine.d) * machine.d):
-        own = _as_slice(members)
-        yield members, machine.points(x[own], y[own])
+                yield _as_slice(members[accurate]), points if accurate.all() else points.take(accurate)
+    for group in map(_as_slice, _groups(np.flatnonzero(whole), max(n, machine.d) * machine.d)):
+        yield group, machine.points(x[group], y[group])
 
 
-def _as_slice(members: Integers) -> Integers | slice:
+def _as_slice(members: Integers) -> Members:
     """Where they are consecutive, so that indexing copies nothing."""
     return slice(members[0], members[-1] + 1) if members[-1] - members[0] < len(members) else members
 
@@ -54,7 +55,7 @@ def _condensed(machine: Machine, x: Floats, y: Floats) -> tuple[Booleans, Points
     from mcsel.kernels.chebyshev import chebyshev_moments, gram_exceeds
 
     degree, n = machine.d - 1, y.shape[1]
-    moments = chebyshev_moments(to_blocks(x), to_blocks(y), to_blocks(np.full(n, 1 / n), weights=True), degree)
+    moments = chebyshev_moments(to_tiles(x), to_tiles(y), to_tiles(np.full(n, 1 / n), weights=True), degree)
     scale = np.sqrt(moments[:, 2, :1])
     moments[:, 1] /= scale
     moments[:, 2] /= scale**2
@@ -67,7 +68,7 @@ def _condensed(machine: Machine, x: Floats, y: Floats) -> tuple[Booleans, Points
     plus = (by_y + carried[..., : 3 * degree + 1]) @ to_weights_plus
     zero = (plain - carried - plus @ carry[1]) @ to_weights_zero
     weight = np.concatenate([minus, plus, zero], axis=-1)[:, 0]
-    points = Points(machine.encode(nodes[None, :, None]), to_blocks(signs * scale), to_blocks(weight, weights=True), n)
+    points = Points(machine.encode(nodes[None, :, None]), to_tiles(signs * scale), to_tiles(weight, weights=True), n)
     return inside & gram_exceeds(moments, degree, LEAST_EIGENVALUE), points
 
 
@@ -75,7 +76,7 @@ def _condensed(machine: Machine, x: Floats, y: Floats) -> tuple[Booleans, Points
 def _stand_ins(degree: int) -> tuple[Floats, Floats, list[Floats], list[Floats]]:
     """Chebyshev nodes with y = −1, +1 and 0; maps from moments to each set's weights, and from weights to moments."""
     nodes = [chebpts1(times * degree + 1) for times in (2, 3, 4)]
-    to_moments = [np.ascontiguousarray(chebvander(own, 4 * degree), float) for own in nodes]
+    to_moments = [np.ascontiguousarray(chebvander(node_set, 4 * degree), float) for node_set in nodes]
     to_weights = [np.linalg.inv(values[:, : len(values)]).astype(float) for values in to_moments]
-    signs = np.repeat([-1.0, 1.0, 0.0], [len(own) for own in nodes])
+    signs = np.repeat([-1.0, 1.0, 0.0], [len(node_set) for node_set in nodes])
     return np.concatenate(nodes), signs, to_weights, to_moments[:2]

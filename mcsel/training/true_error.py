@@ -3,24 +3,24 @@
 import numpy as np
 
 from mcsel.base.arrays import Floats
-from mcsel.models.points import Points, columns_as_rows, to_blocks
-from mcsel.training.objective import Objective
+from mcsel.models.points import Points, columns_as_rows, to_tiles
+from mcsel.training.engines import Engine
 
 
 class TrueError:
     """For the machine of `largest`, and the smaller ones of its family."""
 
-    def __init__(self, largest: Objective, x: Floats, y: Floats, weight: Floats) -> None:
+    def __init__(self, largest: Engine, x: Floats, y: Floats, weight: Floats) -> None:
         self.noise = 0.0
         if largest.loss.quadratic and not largest.is_quadratic:
             x, y, weight, variance = _pooled(x, y, weight)
-            self.noise = largest.parabola[1] / 2 * variance
+            self.noise = largest.loss.parabola[1] / 2 * variance
         self.points = largest.machine.points(x[None], y[None], weight)
         if largest.is_quadratic and len(y) > largest.machine.d:
             self.points = _factored(self.points, largest.machine.d)
 
-    def __call__(self, objective: Objective, theta: Floats) -> Floats:
-        return objective.error(self.points, theta) + self.noise
+    def __call__(self, engine: Engine, theta: Floats) -> Floats:
+        return engine.error(self.points, theta) + self.noise
 
 
 def _pooled(x: Floats, y: Floats, weight: Floats) -> tuple[Floats, Floats, Floats, float]:
@@ -37,5 +37,5 @@ def _factored(population: Points, d: int) -> Points:
     table = np.c_[population.x[0].swapaxes(1, 2).reshape(-1, d), population.y.ravel()]
     mass = population.weight.sum() / (d + 1)
     factor = np.array([np.linalg.qr(table * np.sqrt(population.weight.reshape(-1, 1) / mass), mode="r")])
-    shares = to_blocks(np.full((1, d + 1), mass), weights=True)
-    return Points(columns_as_rows(factor[..., :d]), to_blocks(factor[..., d]), shares, population.n)
+    shares = to_tiles(np.full((1, d + 1), mass), weights=True)
+    return Points(columns_as_rows(factor[..., :d]), to_tiles(factor[..., d]), shares, population.n)

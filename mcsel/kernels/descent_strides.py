@@ -1,44 +1,30 @@
-"""All that leave-one-out knows of plain descent: Δ ← (1 − ελ)Δ + ε · pull/n, along an axis of curvature λ."""
+"""Many steps at once of plain descent's Δ ← (1 − ελ)Δ + ε · slope/n, along an axis of curvature λ."""
 
 import numpy as np
 from numba import types
 
-from mcsel.base.arrays import Booleans, Floats, Integers
+from mcsel.base.arrays import Floats, Integers
 from mcsel.kernels.compiling import INDICES, MATRIX, STACK, kernel
-from mcsel.kernels.displacement import KEPT, ON_NEW, ON_OLD
-from mcsel.kernels.response import responses
-
-# Past this ελ, each step overshoots by more than the last.
-STABLE = 2.0
-# An oscillation has died out, or blown up, once its size has changed by this factor.
-SETTLED = 1e6
-
-
-def overshoots(curvature: Floats, rate: float) -> Booleans:
-    return rate * curvature > STABLE
-
-
-def oscillating_epochs(largest_curvature: Floats, rate: float) -> Floats:
-    """For how long the pulls swing from one epoch to the next, as they do where ελ > 1."""
-    return np.log(SETTLED) / np.abs(np.log(np.fmax(rate * largest_curvature - 1, 0)))
+from mcsel.kernels.descent_response import responses
+from mcsel.kernels.rows import KEPT, ON_NEW, ON_OLD, STRIDE_ROWS
 
 
 @kernel(STACK(MATRIX, types.float64, INDICES, types.int64))
 def stride_weights(curvature: Floats, rate: float, steps: Integers, n: int) -> Floats:
-    """(replicate, stride, 3, d): what k steps multiply Δ by, and the old and new values of a pull that moves linearly.
+    """(replicate, stride, row, d): k steps' weights on Δ, and on the ends of a slope that moves linearly.
 
-    The old pull's weight is (ε/n) Σ_(u<k) (1 − ελ)^u (u + 1)/k, and with the new one's it adds up to w(λ, k)/n.
+    The old slope's weight is (ε/n) Σ_(u<k) (1 − ελ)^u (u + 1)/k, and with the new one's it adds up to w(λ, k)/n.
     """
     replicates, d = curvature.shape
     totals = responses(curvature.reshape(replicates, 1, d), rate, steps)
-    weights = np.empty((replicates, len(steps), 3, d))
+    weights = np.empty((replicates, len(steps), STRIDE_ROWS, d))
     for r in range(replicates):
         for stride in range(len(steps)):
             k = max(steps[stride], 1)
             for i in range(d):
                 total, shrink = totals[r, stride, i], rate * curvature[r, i]
                 kept, shrunk = 1.0 - curvature[r, i] * total, shrink * (k - 1)
-                if shrink > STABLE and k > 1:
+                if shrink > 2 and k > 1:
                     # A stride cannot follow an overshoot. If descent recovers, this direction has been fitted.
                     kept, total, on_old = 0.0, 1.0 / curvature[r, i], 0.0
                 elif abs(shrunk) < 1e-4:  # The closed form would cancel.

@@ -1,0 +1,37 @@
+"""How a run is trained, and what it returns."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mcsel.base.arrays import Floats
+from mcsel.models.optimisers import Optimiser
+
+# Arrays by the names in `mcsel.base.variables`.
+Curves = dict[str, Any]
+
+
+class Schedule(NamedTuple):
+    optimiser: Optimiser
+    t: Floats  # the ascending checkpoints; the last may be inf, the limit of training
+    newton_steps: int = 200  # of the search for that limit
+
+    @property
+    def epochs(self) -> Floats:
+        """The finite checkpoints."""
+        return self.t[np.isfinite(self.t)]
+
+
+class Route(NamedTuple):
+    """The iterates from one start each."""
+
+    epochs: Floats
+    theta: Floats  # (replicate, epoch, d)
+
+    def at(self, epochs: Floats) -> Floats:
+        return np.take(self.theta, np.searchsorted(self.epochs, epochs), axis=1)
+
+
+def checkpoints(epochs: int, count: int) -> Floats:
+    """0, about `count` log-spaced epochs up to `epochs`, and inf."""
+    return np.unique(np.r_[0, np.geomspace(epochs, 1, count).round() if epochs else [], np.inf])
