@@ -121,10 +121,9 @@ def league_latex(summary: xr.Dataset) -> str:
         return cell if cell in ("best", "n/a") else f"${formula}$"
 
     table = league_table(summary)
-    labels = table.columns.tolist().index("criterion") + 1
-    header = " & ".join(map(text, table.columns))
-    rows = (" & ".join([*map(text, row[:labels]), *map(figure, row[labels:])]) + " \\\\\n" for row in table.to_numpy())
-    layout = "r" * (labels - 1) + "l" + "r" * (table.shape[1] - labels)
-    return (
-        f"\\begin{{tabular}}{{{layout}}}\n\\hline\n{header} \\\\\n\\hline\n{''.join(rows)}\\hline\n\\end{{tabular}}\n"
-    )
+    label_columns = table.columns.tolist().index("criterion") + 1
+    layout = "r" * (label_columns - 1) + "l" + "r" * (table.shape[1] - label_columns)
+    rows = [[*map(text, row[:label_columns]), *map(figure, row[label_columns:])] for row in table.to_numpy()]
+    header, *body = (" & ".join(cells) + r" \\" for cells in [list(map(text, table.columns)), *rows])
+    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
+    return "\n".join(lines) + "\n"

@@ -20,17 +20,17 @@ from mcsel.drawing.style import ERRORS, EVIDENCE, REFERENCE, SIZES, criterion_st
 _GREYS = LinearSegmentedColormap.from_list("greys", ["0.35", "0.93"])
 
 
-def _few(values: Any, count: int = 3) -> list[Any]:
+def _evenly_spaced(values: Any, count: int = 3) -> list[Any]:
     values = np.asarray(values)
     return values[np.unique(np.linspace(0, len(values) - 1, count).round().astype(int))].tolist()
 
 
-def _start(delta: float) -> str:
+def _delta_suffix(delta: float) -> str:
     return f", δ = {delta:.3g}" if delta else ""
 
 
 def _sample_sizes(summary: xr.Dataset, n: int | Sequence[int] | None) -> list[int]:
-    return ([] if n is None else require_values(summary, "n", n)) or _few(summary.n)
+    return ([] if n is None else require_values(summary, "n", n)) or _evenly_spaced(summary.n)
 
 
 def _epoch_x(axes: Axes, t: Floats) -> Floats:
@@ -38,17 +38,17 @@ def _epoch_x(axes: Axes, t: Floats) -> Floats:
     return draw.epoch_x(axes, np.union1d(t, np.inf))[: len(t)]
 
 
-def _errors(axes: Axes, x: Any, curves: xr.Dataset, least: float, limit_apart: bool = False) -> None:
+def _draw_errors(axes: Axes, x: Any, curves: xr.Dataset, least: float, limit_apart: bool = False) -> None:
     parts = [slice(None, -1), slice(-1, None)] if limit_apart else [slice(None)]
     for name, (label, colour) in ERRORS.items():
         if name in curves:
             style = {"linestyle": "--", "marker": "x"} if name == "estimated_error" else {}
             mean, error = curves[name].values - least, curves[f"{name}_se"].values
-            for part in parts:
-                draw.with_errors(axes, x[part], mean[part], error[part], label * (part is parts[0]), colour, **style)
+            for part, legend in zip(parts, (label, ""), strict=False):
+                draw.with_errors(axes, x[part], mean[part], error[part], legend, colour, **style)
 
 
-def _optimism(curves: xr.Dataset) -> float:
+def _typical_optimism(curves: xr.Dataset) -> float:
     gap = draw.drawable(np.abs(curves.generalization_error - curves.empirical_error))
     return float(np.nanmedian(gap)) if np.isfinite(gap).any() else 1.0
 
@@ -63,14 +63,14 @@ def errors_against_t(summary: xr.Dataset, d: int | None = None, n: Sequence[int]
         trained = summary.generalization_error.isel(n=0).dropna("d", how="all").d.values
         d = int(max(trained[trained <= summary.attrs["d_star"]], default=summary.d.values[0]))
     require_values(summary, "d", d)
-    sizes, t = _sample_sizes(summary, n), summary.t.values
-    places = [(delta, size) for delta in _few(summary.delta) for size in sizes]
-    figure, grid = draw.panels(len(places), f"Errors during training, at d = {d}", len(sizes))
-    for axes, (delta, size) in zip(grid, places, strict=True):
-        curves = summary.sel(n=size, delta=delta, d=d)
-        _errors(axes, _epoch_x(axes, t), curves, curves.optimal_error.values.flat[0], limit_apart=np.isinf(t[-1]))
-        draw.signed_log_y(axes, _optimism(curves.isel(t=-1)))
-        axes.set_title(f"n = {size:,}{_start(delta)}", fontsize=10)
+    sample_sizes, t = _sample_sizes(summary, n), summary.t.values
+    places = [(delta, sample_size) for delta in _evenly_spaced(summary.delta) for sample_size in sample_sizes]
+    figure, grid = draw.panels(len(places), f"Errors during training, at d = {d}", len(sample_sizes))
+    for axes, (delta, sample_size) in zip(grid, places, strict=True):
+        curves = summary.sel(n=sample_size, delta=delta, d=d)
+        _draw_errors(axes, _epoch_x(axes, t), curves, curves.optimal_error.values.flat[0], limit_apart=np.isinf(t[-1]))
+        draw.signed_log_y(axes, _typical_optimism(curves.isel(t=-1)))
+        axes.set_title(f"n = {sample_size:,}{_delta_suffix(delta)}", fontsize=10)
     figure.supylabel("error less E(θ*(d))", fontsize=10)
     draw.legend_below(figure, grid[0])
     return figure
@@ -81,14 +81,14 @@ def errors_against_d(summary: xr.Dataset, t: float | None = None, n: Sequence[in
     require_variables(summary, ["generalization_error", "empirical_error"])
     summary = with_dimensions(summary, "n", "delta", "d", "t")
     (t,) = require_values(summary, "t", summary.t.values[-1] if t is None else t)
-    sizes = _sample_sizes(summary, n)
-    figure, grid = draw.panels(len(sizes), f"Errors against size, at t = {t:g}".replace("inf", "∞"))
-    for axes, size in zip(grid, sizes, strict=True):
-        curves = summary.sel(n=size, t=t).isel(delta=-1)
-        _errors(axes, summary.d.values, curves, summary.attrs["least_error"])
-        draw.signed_log_y(axes, _optimism(curves.isel(d=slice(8))))
+    sample_sizes = _sample_sizes(summary, n)
+    figure, grid = draw.panels(len(sample_sizes), f"Errors against size, at t = {t:g}".replace("inf", "∞"))
+    for axes, sample_size in zip(grid, sample_sizes, strict=True):
+        curves = summary.sel(n=sample_size, t=t).isel(delta=-1)
+        _draw_errors(axes, summary.d.values, curves, summary.attrs["least_error"])
+        draw.signed_log_y(axes, _typical_optimism(curves.isel(d=slice(8))))
         draw.size_x(axes, summary.d.values.tolist())
-        axes.set_title(f"n = {size:,}", fontsize=10)
+        axes.set_title(f"n = {sample_size:,}", fontsize=10)
     grid[0].set_ylabel("error less the least possible")
     draw.legend_below(figure, grid[0])
     return figure
@@ -97,20 +97,20 @@ def errors_against_d(summary: xr.Dataset, t: float | None = None, n: Sequence[in
 def size_frequency(summary: xr.Dataset) -> Figure:
     """How often each criterion chooses each size as n grows, at the largest δ."""
     require_variables(summary, ["size_frequency"])
-    summary = with_dimensions(summary, "n", "delta", "d", "criterion")
-    own, d, d_star = summary.isel(delta=-1), summary.d.values, summary.attrs["d_star"]
-    columns = 3 if own.sizes["criterion"] < 10 else 4
-    figure, grid = draw.panels(own.sizes["criterion"], "How often each size is chosen", columns, sharey=True)
+    summary = with_dimensions(summary, "n", "delta", "d", "criterion").isel(delta=-1)
+    n, d, d_star = summary.n.values, summary.d.values, summary.attrs["d_star"]
+    columns = 3 if summary.sizes["criterion"] < 10 else 4
+    figure, grid = draw.panels(summary.sizes["criterion"], "How often each size is chosen", columns, sharey=True)
     many, norm = len(d) > 12, LogNorm(d[0], max(d[-1], d[0] + 1))
     colours = colormaps[SIZES](norm(d) if many else np.linspace(0, 0.92, len(d)))
-    for axes, label in zip(grid, own.criterion.values, strict=True):
+    for axes, label in zip(grid, summary.criterion.values, strict=True):
         for size, colour in zip(d, colours, strict=True):
-            share = own.sel(criterion=label, d=size)
+            share = summary.sel(criterion=label, d=size)
             best = size == d_star and not many
             style = {"linewidth": 2.6, "marker": "*", "markersize": 9} if best else {}
-            name = f"d = {size}" + " (d*)" * bool(best)
-            draw.with_errors(axes, own.n.values, share.size_frequency, share.size_frequency_se, name, colour, **style)
-        draw.log_x(axes, own.n.values.tolist())
+            name = f"d = {size} (d*)" if best else f"d = {size}"
+            draw.with_errors(axes, n, share.size_frequency, share.size_frequency_se, name, colour, **style)
+        draw.log_x(axes, n.tolist())
         axes.set_ylim(-0.03, 1.05)
         axes.set_title(label, parse_math=False, fontsize=10)
     figure.supylabel("share of replicates", fontsize=10)
@@ -125,20 +125,19 @@ def stopping_frequency(summary: xr.Dataset, n: int | None = None) -> Figure:
     """How often E_n + C is least at each epoch, for a few sizes, at one n (by default the largest)."""
     require_variables(summary, ["stopping_frequency"])
     summary = with_dimensions(summary, "n", "delta", "d", "t")
-    own = summary.sel(n=require_values(summary, "n", n or summary.n.values[-1])[0])
-    trained = own.stopping_frequency.dropna("d").d
+    n = require_values(summary, "n", n or summary.n.values[-1])[0]
+    at_n, deltas = summary.sel(n=n), _evenly_spaced(summary.delta)
+    trained = at_n.stopping_frequency.dropna("d").d
     if not trained.size:
-        raise InputError(f"none of the selected sizes is trained at n = {int(own.n):,}")
-    figure, grid = draw.panels(len(_few(own.delta)), f"Where Criterion O stops, at n = {int(own.n):,}", sharey=True)
-    colours = dict(zip(own.d.values, colormaps[SIZES](np.linspace(0, 0.92, own.sizes["d"])), strict=True))
-    for axes, delta in zip(grid, _few(own.delta), strict=True):
-        x = _epoch_x(axes, own.t.values)
-        for size in _few(trained, 4):
-            share = own.sel(delta=delta, d=size)
-            draw.with_errors(
-                axes, x, share.stopping_frequency, share.stopping_frequency_se, f"d = {size}", colours[size]
-            )
-        axes.set_title(_start(delta).removeprefix(", "), fontsize=10)
+        raise InputError(f"none of the selected sizes is trained at n = {int(at_n.n):,}")
+    figure, grid = draw.panels(len(deltas), f"Where Criterion O stops, at n = {int(at_n.n):,}", sharey=True)
+    colours = dict(zip(at_n.d.values, colormaps[SIZES](np.linspace(0, 0.92, at_n.sizes["d"])), strict=True))
+    for axes, delta in zip(grid, deltas, strict=True):
+        x = _epoch_x(axes, at_n.t.values)
+        for d in _evenly_spaced(trained, 4):
+            share = at_n.sel(delta=delta, d=d)
+            draw.with_errors(axes, x, share.stopping_frequency, share.stopping_frequency_se, f"d = {d}", colours[d])
+        axes.set_title(_delta_suffix(delta).removeprefix(", "), fontsize=10)
     grid[0].set_ylabel("share of replicates")
     draw.legend_below(figure, grid[0], 4)
     return figure
@@ -147,20 +146,19 @@ def stopping_frequency(summary: xr.Dataset, n: int | None = None) -> Figure:
 def league(summary: xr.Dataset) -> Figure:
     """Each criterion's excess error against n, at the largest δ; scaled by n, so that constants can be compared."""
     require_variables(summary, ["excess_error"])
-    summary = with_dimensions(summary, "n", "delta", "criterion")
-    own, styles = summary.isel(delta=-1), criterion_styles(summary.criterion.values)
-    figure, (axes,) = draw.panels(1, f"Excess error of each criterion's choice{_start(float(own.delta))}")
+    summary = with_dimensions(summary, "n", "delta", "criterion").isel(delta=-1)
+    n, styles = summary.n.values, criterion_styles(summary.criterion.values)
+    figure, (axes,) = draw.panels(1, f"Excess error of each criterion's choice{_delta_suffix(float(summary.delta))}")
     figure.set_size_inches(6.4, 4.2 + 0.08 * len(styles))
-    scaled, error = own.excess_error * own.n, own.excess_error_se * own.n
-    for label in own.criterion.values:
+    scaled, error = summary.excess_error * summary.n, summary.excess_error_se * summary.n
+    for label in summary.criterion.values:
         colour, marker, _ = styles[label]
         style = {"marker": marker, "markersize": 6, "markerfacecolor": "none", "bars": True}
-        draw.with_errors(
-            axes, own.n.values, scaled.sel(criterion=label), error.sel(criterion=label), label, colour, **style
-        )
-    draw.log_x(axes, own.n.values.tolist())
+        draw.with_errors(axes, n, scaled.sel(criterion=label), error.sel(criterion=label), label, colour, **style)
+    draw.log_x(axes, n.tolist())
     # A criterion that blows up runs off the top, rather than flatten the others.
-    draw.log_y(axes, scaled.where(scaled < 30 * scaled.where(scaled > 0).min("criterion").max()))
+    best_at_each_n = scaled.where(scaled > 0).min("criterion")
+    draw.log_y(axes, scaled.where(scaled < 30 * best_at_each_n.max()))
     axes.set_ylabel("n × mean excess error")
     draw.legend_below(figure, axes)
     return figure
@@ -172,9 +170,9 @@ def claim(evidence: xr.Dataset) -> Figure:
     about, n = evidence.attrs, evidence.n.values
     figure, (axes,) = draw.panels(1, f"{about['title']}: {about['verdict'].replace('_', ' ')}")
     for name, colour, marker in zip(evidence.series.values, EVIDENCE, "os", strict=False):
-        own = evidence.sel(series=name)
-        middle = own.estimate.where(own.estimate > 0) if about["log"] else own.estimate
-        draw.banded(axes, n, middle, own.lower, own.upper, name, colour, marker=marker, markersize=5)
+        band = evidence.sel(series=name)
+        middle = band.estimate.where(band.estimate > 0) if about["log"] else band.estimate
+        draw.banded(axes, n, middle, band.lower, band.upper, name, colour, marker=marker, markersize=5)
     shown = [evidence.estimate.values.ravel(), evidence.upper.values.ravel()]
     reference: dict[str, Any] = {"color": REFERENCE, "linestyle": "--", "gid": "labelled"}
     if "slope" in about:
@@ -183,9 +181,8 @@ def claim(evidence: xr.Dataset) -> Figure:
         fitted = n[n >= about["fitted_from"]]
         # From the first n of the fit, if a selection keeps any.
         shown.append(upper.sel(n=fitted[:1]).values * (fitted / fitted[:1]) ** about["slope"])
-        axes.plot(
-            fitted, draw.drawable(shown[-1]), label=f"claimed slope {about['slope']:.3g}".replace("-", "−"), **reference
-        )
+        label = f"claimed slope {about['slope']:.3g}".replace("-", "−")
+        axes.plot(fitted, draw.drawable(shown[-1]), label=label, **reference)
     if "level" in about:
         shown.append([about["level"]])
         axes.axhline(about["level"], label=f"judged against {about['level']:g}", **reference)
@@ -201,9 +198,8 @@ def criterion_surface(trace: xr.Dataset, choices: Mapping[str, tuple[int, float]
     """A criterion's score over (d, t), from an estimator's `trace_`, with any criteria's (d, t) marked on it."""
     trace = with_dimensions(trace, "d", "t").transpose("d", "t", ...)
     choices, score, t, d = choices or {}, draw.drawable(trace.score), trace.t.values, trace.d.values
-    figure, (axes,) = draw.panels(
-        1, f"The score of {next(iter(choices), 'the criterion')}; darker is better, white has none"
-    )
+    scored_by = next(iter(choices), "the criterion")
+    figure, (axes,) = draw.panels(1, f"The score of {scored_by}; darker is better, white has none")
     figure.set_size_inches(7.5, 4.4)
     low, high = np.nanquantile(score, [0, 0.75]) if np.isfinite(score).any() else (0, 1)
     image = axes.pcolormesh(range(len(t)), range(len(d)), score, cmap=_GREYS, vmin=low, vmax=high, shading="nearest")

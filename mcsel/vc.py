@@ -166,23 +166,20 @@ def structural_risk_minimisation(x: ArrayLike, y: ArrayLike, switches: int, eta:
     Each class gets an equal share of η. The attributes give the one with the least bound: `chosen`, its
     `first_label` and its `switch_points`.
     """
-    from mcsel.training import intervals
+    from mcsel.training import intervals  # Slow to load, and needed only here.
 
     x, y = finite_array("x", x), finite_array("y", y)
     if x.ndim != 1 or x.shape != y.shape or not np.isin(y, (0, 1)).all() or not 0 <= switches < 2048:
         raise InputError("x and y should both have shape (n,), y should hold 0 and 1, and switches lie from 0 to 2047")
-    centre, reach = (x.min() + x.max()) / 2, np.ptp(x) or 1
+    centre, width = (x.min() + x.max()) / 2, np.ptp(x) or 1
     limits = np.arange(switches + 1, dtype=np.int64)
-    error, classifiers = intervals.Intervals(limits).fit((x - centre) / reach, y)
+    error, classifiers = intervals.Intervals(limits).fit((x - centre) / width, y)
     margin = np.array([vc_bound(len(x), int(limit) + 1, eta / len(limits)) for limit in limits])
     chosen = int(first_minimum(error + margin))
     first, *points = classifiers[chosen]
+    switch_points = [float(centre + width * point) for point in points if point < 1]
     return xr.Dataset(
         {"empirical_error": ("switches", error), "margin": ("switches", margin), "bound": ("switches", error + margin)},
         {"switches": limits},
-        {
-            "chosen": chosen,
-            "first_label": int(first),
-            "switch_points": [float(centre + reach * p) for p in points if p < 1],
-        },
+        {"chosen": chosen, "first_label": int(first), "switch_points": switch_points},
     )

@@ -49,7 +49,7 @@ def one_line(text: str | None) -> str:
 def field_notes(model: type[Settings]) -> dict[str, str]:
     """The string under each field, from the class and its bases, by the field's key."""
     notes = {}
-    for owner in reversed([own for own in model.__mro__ if issubclass(own, Settings)]):
+    for owner in reversed([base for base in model.__mro__ if issubclass(base, Settings)]):
         for field, note in pairwise(ast.parse(inspect.getsource(owner)).body[0].body):
             if isinstance(field, ast.AnnAssign) and isinstance(note, ast.Expr):
                 notes[model.model_fields[field.target.id].alias or field.target.id] = one_line(note.value.value)
@@ -57,10 +57,8 @@ def field_notes(model: type[Settings]) -> dict[str, str]:
 
 
 def table(columns: list[str], rows: list[list[str]]) -> str:
-    lines = [columns, ["---"] * len(columns), *rows]
-    return (
-        "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines) if rows else ""
-    )
+    lines = [columns, ["---"] * len(columns), *rows] if rows else []
+    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
 
 
 def settings_table(model: type[Settings], notes: dict[str, str]) -> str:
@@ -96,9 +94,8 @@ def study_page() -> Iterator[str]:
 
 def results_page() -> Iterator[str]:
     def described(meanings: dict[str, tuple[str, str]]) -> str:
-        return table(
-            ["name", "meaning"], [[f"`{name}`", f"{title}. {text}"] for name, (title, text) in meanings.items()]
-        )
+        rows = [[f"`{name}`", f"{title}. {text}"] for name, (title, text) in meanings.items()]
+        return table(["name", "meaning"], rows)
 
     yield "# Stored variables\n\n[Results](../results.md) lists the files. A study stores those that apply to it.\n"
     yield "## Coordinates\n\n" + described(COORDINATES)
@@ -110,25 +107,29 @@ def results_page() -> Iterator[str]:
     yield table(["name", "criteria may read it", "meaning"], rows)
     yield "`replay`, `samples.zarr` and an estimator's `trace_` add these:\n"
     yield described({entry.name: (entry.long_name, entry.description) for entry in NEVER_STORED})
-    yield "## Status\n\n" + table(
-        ["code", "name", "meaning"], [[str(int(s)), f"`{s.name.lower()}`", s.meaning] for s in mcsel.Status]
-    )
+    rows = [[str(int(status)), f"`{status.name.lower()}`", status.meaning] for status in mcsel.Status]
+    yield "## Status\n\n" + table(["code", "name", "meaning"], rows)
     yield "## Estimates\n\nIn `summary.zarr`, each has its Monte Carlo standard error as `<name>_se`.\n"
-    rows = [[f"`{own.name}`", ", ".join(("n", *own.dims)), f"{own.long_name}. {own.description}"] for own in STATISTICS]
+    rows = [
+        [f"`{entry.name}`", ", ".join(("n", *entry.dims)), f"{entry.long_name}. {entry.description}"]
+        for entry in STATISTICS
+    ]
     yield table(["name", "over", "meaning"], rows)
-    yield "## Claims\n\n" + table(["name", "statement"], [[f"`{own.name}`", own.statement] for own in CLAIMS])
+    yield "## Claims\n\n" + table(["name", "statement"], [[f"`{claim.name}`", claim.statement] for claim in CLAIMS])
 
 
 def api_page() -> Iterator[str]:
     def entry(name: str, thing: Any) -> str:
-        plain = inspect.isfunction(thing) or not (
+        heading = f"### `{name}`\n\n"
+        if inspect.isfunction(thing) or not (
             issubclass(thing, Settings | Exception | int) or inspect.isabstract(thing)
-        )
-        parameters = inspect.signature(thing).parameters.values() if plain else []
-        signature = inspect.Signature([own.replace(annotation=own.empty) for own in parameters])
+        ):
+            parameters = inspect.signature(thing).parameters.values()
+            signature = inspect.Signature([parameter.replace(annotation=parameter.empty) for parameter in parameters])
+            heading += f"`{name}{signature}`\n\n"
         text = re.sub(r"(?m)^    (\S[^:\n]*):", r"- `\1`:", inspect.getdoc(thing) or "")
         text = re.sub(r"(?m)^ +", "", text)
-        return f"### `{name}`\n\n" + f"`{name}{signature}`\n\n" * plain + re.sub(r"(?m)^(\w+:)$", r"\1\n", text) + "\n"
+        return heading + re.sub(r"(?m)^(\w+:)$", r"\1\n", text) + "\n"
 
     yield "# Python API\n\n## mcsel\n"
     members = {name: getattr(mcsel, name) for name in mcsel.__all__}
@@ -148,13 +149,13 @@ def as_written(node: Any) -> Any:
     node = {limits.get(key, key): as_written(value) for key, value in node.items()}
     if "discriminator" in node:
         names = list(node.pop("discriminator")["mapping"])
-        aliases = ["kl"] * ("square" in names) + list(QUEUES) * ("queue" in names)
-        others = [
-            {"type": "object", "required": ["class"]},
-            {"type": "string"} if "queue" in names else {"enum": names + aliases},
-        ]
-        aliased = [{"type": "object", "properties": {"kind": {"enum": aliases}}, "required": ["kind"]}] * bool(aliases)
-        return {"anyOf": [*node.pop("oneOf"), *others, *aliased], **node}
+        aliases = ["kl"] if "square" in names else list(QUEUES) if "queue" in names else []
+        users_class = {"type": "object", "required": ["class"]}
+        bare_name = {"type": "string"} if "queue" in names else {"enum": names + aliases}
+        forms = [*node.pop("oneOf"), users_class, bare_name]
+        if aliases:
+            forms.append({"type": "object", "properties": {"kind": {"enum": aliases}}, "required": ["kind"]})
+        return {"anyOf": forms, **node}
     if node.get("type") == "array":
         return {"anyOf": [node, node["items"]]}
     wider = {
@@ -166,7 +167,8 @@ def as_written(node: Any) -> Any:
 
 def schema(model: type[Settings]) -> str:
     result = as_written(model.model_json_schema())
-    models = {own.__name__: own for base in SECTIONS.values() for own in (base, *getattr(base, "kinds", list)())}
+    kinds = [kind for section in SECTIONS.values() if issubclass(section, Part) for kind in section.kinds()]
+    models = {section.__name__: section for section in [*SECTIONS.values(), *kinds]}
     for name, definition in [(model.__name__, result), *result["$defs"].items()]:
         for key, note in field_notes(models[name]).items():
             definition["properties"][key]["description"] = note
@@ -179,9 +181,9 @@ def references() -> dict[Path, str]:
         ROOT / f"docs/reference/{name}.md": NOTICE + "\n".join(filter(str.strip, page()))
         for name, page in pages.items()
     }
-    return files | {
-        ROOT / f"workflow/schemas/{own.__name__.lower()}.schema.json": schema(own) for own in (Study, Config)
-    }
+    for model in (Study, Config):
+        files[ROOT / f"workflow/schemas/{model.__name__.lower()}.schema.json"] = schema(model)
+    return files
 
 
 if __name__ == "__main__":

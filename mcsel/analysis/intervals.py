@@ -23,8 +23,8 @@ def multiplier(replicates: int, comparisons: int = 1) -> float:
 
 @np.errstate(invalid="ignore")
 def mean_band(mean: Floats, error: Floats, replicates: int, comparisons: int = 1) -> Band:
-    mean, reach = np.asarray(mean), multiplier(replicates, comparisons) * np.asarray(error)
-    return Band(mean, np.where(np.isinf(reach), -np.inf, mean - reach), mean + reach)
+    mean, half_width = np.asarray(mean), multiplier(replicates, comparisons) * np.asarray(error)
+    return Band(mean, np.where(np.isinf(half_width), -np.inf, mean - half_width), mean + half_width)
 
 
 def share_band(share: Floats, replicates: int, comparisons: int = 1) -> Band:
@@ -38,8 +38,8 @@ def share_band(share: Floats, replicates: int, comparisons: int = 1) -> Band:
 
 def quantile_band(values: Floats, share: float) -> Band:
     """Over the first axis, from the order statistics that bracket the quantile."""
-    reach = 1.96 * np.sqrt(share * (1 - share) / len(values))
-    shares = np.clip([share, share - reach, share + reach], 0, 1)
+    half_width = 1.96 * np.sqrt(share * (1 - share) / len(values))
+    shares = np.clip([share, share - half_width, share + half_width], 0, 1)
     return Band(*np.quantile(values, shares, axis=0, method="inverted_cdf"))
 
 

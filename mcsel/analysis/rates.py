@@ -1,5 +1,6 @@
 """How fast something falls with n."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,7 +25,7 @@ class Exponent(NamedTuple):
 
 def larger(count: int) -> slice:
     """The sample sizes on which exponents are fitted: the larger half, and at least three."""
-    return slice(-max(3, -(-count // 2)), None)
+    return slice(-max(3, math.ceil(count / 2)), None)
 
 
 def _slope_weights(n: Sequence[int]) -> Floats:
@@ -58,16 +59,17 @@ class WorstCase:
         self.band = Band(*(np.array(values) for values in zip(*limits, strict=True)))
 
     @np.errstate(invalid="ignore")
-    def _limits(self, tally: Tally, times: Floats | None = None) -> tuple[Floats, Floats, Floats]:
-        mean, error = tally.pooled(times)
+    def _limits(self, tally: Tally, draws: Floats | None = None) -> Band:
+        mean, error = tally.pooled(draws)
         size = np.abs(mean) if self.absolute else mean
-        reach = multiplier(tally.replicates, mean.shape[-1]) * error
-        return size.max(-1), np.where(np.isinf(reach), -np.inf, size - reach).max(-1), (size + reach).max(-1)
+        half_width = multiplier(tally.replicates, mean.shape[-1]) * error
+        lower = np.where(np.isinf(half_width), -np.inf, size - half_width)
+        return Band(size.max(-1), lower.max(-1), (size + half_width).max(-1))
 
     def exponent_of_upper_limit(self, n: Sequence[int], floor: float) -> Exponent:
         """Unlike the estimate, the upper limit keeps its meaning where the estimate is lost in noise."""
         rng = np.random.default_rng(0)
-        resampled = [
-            np.concatenate([self._limits(tally, times)[2] for times in tally.resamples(rng)]) for tally in self.tallies
-        ]
+        resampled = []
+        for tally in self.tallies:
+            resampled.append(np.concatenate([self._limits(tally, draws).upper for draws in tally.resamples(rng)]))
         return exponent_of(n, np.maximum(self.band.upper, floor), np.maximum(resampled, floor))

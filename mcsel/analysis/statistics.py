@@ -44,7 +44,7 @@ def statistic(long_name: str, dims: tuple[str, ...], **options: Any) -> Callable
 
 
 def statistics_of(plan: Plan) -> list[Statistic]:
-    return [own for own in STATISTICS if any(name.endswith(own.needs) for name in plan.variables)]
+    return [entry for entry in STATISTICS if any(name.endswith(entry.needs) for name in plan.variables)]
 
 
 @statistic("expected true error", GRID, resampled=True)
@@ -123,9 +123,8 @@ def excess_error(span: Span) -> Floats:
 @statistic("paired difference in true error", (*BY_CRITERION, "rival"))
 def difference(span: Span) -> Floats:
     """The true error of the criterion's choice less that of the rival's, on the same D_n."""
-    return np.where(
-        np.eye(len(span.study.criteria), dtype=bool), 0, span.chosen_error[..., None] - span.chosen_error[..., None, :]
-    )
+    same_criterion = np.eye(len(span.study.criteria), dtype=bool)
+    return np.where(same_criterion, 0, span.chosen_error[..., None] - span.chosen_error[..., None, :])
 
 
 @statistic("0-1 error of the choice", BY_CRITERION, needs="true_zero_one")

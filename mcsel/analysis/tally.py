@@ -36,12 +36,12 @@ class Tally:
     @np.errstate(all="ignore")
     def __add__(self, other: Self) -> Self:
         count = self.count + other.count
-        share = self._wide(other.count / np.maximum(count, 1))
+        share = self._broadcast(other.count / np.maximum(count, 1))
         gap = np.where(share > 0, other.mean - self.mean, 0)
-        scatter = self.scatter + other.scatter + gap * gap * share * self._wide(self.count)
+        scatter = self.scatter + other.scatter + gap * gap * share * self._broadcast(self.count)
         return type(self)(count, self.mean + share * gap, scatter)
 
-    def _wide(self, per_batch: Floats) -> Floats:
+    def _broadcast(self, per_batch: Floats) -> Floats:
         return per_batch.reshape(-1, *[1] * (self.mean.ndim - 1))
 
     @property
@@ -49,22 +49,22 @@ class Tally:
         return int(self.count.sum())
 
     @np.errstate(all="ignore")
-    def pooled(self, times: Floats | None = None) -> tuple[Floats, Floats]:
-        """The mean and its standard error; with `times` (resample, batch), of each resample of the batches.
+    def pooled(self, draws: Floats | None = None) -> tuple[Floats, Floats]:
+        """The mean and its standard error; with `draws` (resample, batch), of each resample of the batches.
 
         One replicate that overflowed makes both infinite. A single replicate has an infinite standard error.
         """
-        count = self._wide(self.count)
+        count = self._broadcast(self.count)
         centre = (count * self.mean).sum(0) / self.count.sum()
         offset = np.where(count > 0, self.mean - centre, 0)
         squares = self.scatter + count * offset * offset
         shift: Floats | float
-        if times is None:
+        if draws is None:
             total, shift, scatter = self.count.sum(), 0.0, squares.sum(0)
         else:
-            total = self._wide(times @ self.count)
-            shift = np.tensordot(times, count * offset, 1) / total
-            scatter = np.maximum(np.tensordot(times, squares, 1) - total * shift * shift, 0)
+            total = self._broadcast(draws @ self.count)
+            shift = np.tensordot(draws, count * offset, 1) / total
+            scatter = np.maximum(np.tensordot(draws, squares, 1) - total * shift * shift, 0)
         return nonfinite_to_inf(centre + shift), nonfinite_to_inf(np.sqrt(scatter / (total * (total - 1))))
 
     def resamples(self, rng: np.random.Generator) -> list[Floats]:

@@ -39,11 +39,9 @@ def real_array(name: str, values: ArrayLike) -> Floats:
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
-        numbers = (
-            np.ma.filled(values.astype(float), np.nan)
-            if isinstance(values, np.ma.MaskedArray)
-            else np.asarray(values, float)
-        )
+        if isinstance(values, np.ma.MaskedArray):
+            values = np.ma.filled(values.astype(float), np.nan)
+        numbers = np.asarray(values, float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name}: should be an array of real numbers ({error})") from None
     if numbers.size == 0:

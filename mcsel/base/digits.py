@@ -17,10 +17,10 @@ def rounded(values: Iterable[float], error: float) -> tuple[list[str], int]:
     # An error at the level of rounding means that every replicate agreed.
     if not (all(map(math.isfinite, values)) and 1e-9 * max(map(abs, values)) < error < math.inf):
         return [f"{value:.3g}" for value in values], 0
-    place = math.floor(math.log10(error / 3))
-    top = math.floor(math.log10(max(error, *map(abs, values))))
-    power = 0 if -3 <= top <= 4 and place <= 0 else top
-    decimals = min(max(0, power - place), 14)
+    last_digit = math.floor(math.log10(error / 3))
+    first_digit = math.floor(math.log10(max(error, *map(abs, values))))
+    power = 0 if -3 <= first_digit <= 4 and last_digit <= 0 else first_digit
+    decimals = min(max(0, power - last_digit), 14)
     return [f"{round(value / 10.0**power, decimals) + 0.0:.{decimals}f}" for value in values], power
 
 
@@ -36,5 +36,6 @@ def with_limits(figures: Iterable[Any], *, percent: bool = False) -> str:
     """An estimate and its 95% limits, such as 26.5% (24.5% to 28.4%)."""
     value, lower, upper = (float(figure) * (100 if percent else 1) for figure in figures)
     texts, power = rounded((value, lower, upper), (upper - lower) / 4)
-    middle, low, high = (text + (f"e{power}" if power else "") + "%" * percent for text in texts)
+    suffix = (f"e{power}" if power else "") + ("%" if percent else "")
+    middle, low, high = (text + suffix for text in texts)
     return f"{middle} ({low} to {high})"

@@ -38,9 +38,9 @@ class AnyKind:
         value = {"kind": value} if isinstance(value, str) else value
         if isinstance(value, dict) and "class" in value:
             return self._users_class(value, info.context or Path())
-        return built_in(
-            {**value, "kind": fold_case(value["kind"])} if isinstance(value, dict) and "kind" in value else value
-        )
+        if isinstance(value, dict) and "kind" in value:
+            value = {**value, "kind": fold_case(value["kind"])}
+        return built_in(value)
 
     def _users_class(self, section: dict[str, Any], folder: Path) -> Part:
         if self.base.public_name is None:

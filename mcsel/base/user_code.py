@@ -37,9 +37,8 @@ def digest_of(source: Path) -> str:
     try:
         for file in files_of(source):
             with file.open("rb") as content:
-                digest.update(
-                    f"{file.relative_to(source)}\0".encode() + hashlib.file_digest(content, "sha256").digest()
-                )
+                file_digest = hashlib.file_digest(content, "sha256").digest()
+            digest.update(f"{file.relative_to(source)}\0".encode() + file_digest)
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}") from None
     return digest.hexdigest()[:32]
@@ -54,15 +53,17 @@ def find_class(reference: str, folder: Path, code: Path | None = None) -> tuple[
     if not name.isidentifier() or not (where or code):
         raise InputError(f"class: should look like my_file.py:MyClass or my_package.module:MyClass, not {reference!r}")
     is_file = not where or where.endswith(".py")
-    source = (
-        folder / code if code else folder / Path(where).expanduser() if is_file else _top_level(where, folder)
-    ).absolute()
+    if code:
+        source = (folder / code).absolute()
+    else:
+        source = (folder / Path(where).expanduser() if is_file else _top_level(where, folder)).absolute()
     digest = digest_of(source)
     try:
         module = _import_file(source, digest) if is_file else _import_module(where, source, digest)
     except Exception as error:
-        lines = [own for own in traceback.extract_tb(error.__traceback__) if Path(own.filename).is_relative_to(source)]
-        place = f"{lines[-1].filename}, line {lines[-1].lineno}" if lines else source
+        frames = traceback.extract_tb(error.__traceback__)
+        in_source = [frame for frame in frames if Path(frame.filename).is_relative_to(source)]
+        place = f"{in_source[-1].filename}, line {in_source[-1].lineno}" if in_source else source
         raise InputError(f"class: importing {place} failed with {type(error).__name__}: {error}") from None
     if not isinstance(found := getattr(module, name, None), type):
         classes = [key for key, value in vars(module).items() if isinstance(value, type)]

@@ -31,10 +31,10 @@ def validated(
     for fault in faults:
         if fault["type"] == "missing" and fault["loc"][:-1] in misspelt:
             continue
-        place, owner = _locate(kind, fault["loc"])
+        place, allowed_keys = _locate(kind, fault["loc"])
         line = line_of(place) if line_of else None
         path = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place).lstrip(".")
-        parts = [f"{source}, line {line}" if line else source, path, _explain(fault, owner)]
+        parts = [f"{source}, line {line}" if line else source, path, _explain(fault, allowed_keys)]
         messages.setdefault(tuple(place), ": ".join(filter(None, parts)))
     shown = list(messages.values())[:MOST_SHOWN]
     if len(messages) > MOST_SHOWN:

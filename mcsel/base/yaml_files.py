@@ -4,7 +4,7 @@ import re
 import warnings
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.error import MarkedYAMLError, YAMLError, YAMLWarning
@@ -16,6 +16,12 @@ MOST_BYTES = 2**18
 MOST_DEPTH = 16
 MOST_VALUES = 50_000
 COUNTS = {"replicates", "epochs", "n", "keep_theta", "points"}
+
+
+class _Collection(NamedTuple):
+    anchor: Any
+    values_before: int
+    scalars: list[Any]
 
 
 def load_yaml(kind: Any, path: Path) -> Any:
@@ -46,21 +52,21 @@ def _check_structure(path: Path, source: bytes) -> None:
     """Refuse deep nesting, aliases that multiply and doubtful commas, before anything is built."""
     values = 0
     expands_to: dict[str, int] = {}
-    open_collections: list[tuple[Any, int, list[Any]]] = []
+    open_collections: list[_Collection] = []
     for event in YAML(typ="safe", pure=True).parse(source):
         if isinstance(event, events.CollectionStartEvent):
-            open_collections.append((event.anchor, values, []))
+            open_collections.append(_Collection(event.anchor, values, []))
             if event.anchor:
                 expands_to[event.anchor] = MOST_VALUES  # Until it is closed, an alias to it is a cycle.
         elif isinstance(event, events.CollectionEndEvent):
-            anchor, before, scalars = open_collections.pop()
-            expands_to[anchor] = values - before
-            _check_commas(path, scalars)
+            closed = open_collections.pop()
+            expands_to[closed.anchor] = values - closed.values_before
+            _check_commas(path, closed.scalars)
         elif isinstance(event, events.AliasEvent):
             values += expands_to.get(event.anchor, 0)
         elif isinstance(event, events.ScalarEvent) and open_collections:
-            _check_point(path, [own for *_, own in open_collections[-2:]], event)
-            open_collections[-1][2].append(event)
+            _check_point(path, open_collections[-2:], event)
+            open_collections[-1].scalars.append(event)
         values += 1
         if len(open_collections) > MOST_DEPTH or values > MOST_VALUES:
             raise InputError(
@@ -69,11 +75,10 @@ def _check_structure(path: Path, source: bytes) -> None:
             )
 
 
-def _check_point(path: Path, earlier: list[list[Any]], scalar: Any) -> None:
+def _check_point(path: Path, sections: list[_Collection], scalar: Any) -> None:
     """To YAML, a count written as 2.000 is 2. Its key is the last scalar of this section or of the one above."""
-    if any(own and own[-1].value.lower() in COUNTS for own in earlier) and re.fullmatch(
-        r"\d{1,3}\.\d{3}", scalar.value
-    ):
+    keys = {section.scalars[-1].value.lower() for section in sections if section.scalars}
+    if keys & COUNTS and re.fullmatch(r"\d{1,3}\.\d{3}", scalar.value):
         raise InputError(
             f"{path}, line {scalar.start_mark.line + 1}: is '{scalar.value}' a decimal or thousands? Use no mark"
         )
@@ -81,24 +86,14 @@ def _check_point(path: Path, earlier: list[list[Any]], scalar: Any) -> None:
 
 def _check_commas(path: Path, scalars: list[Any]) -> None:
     """In [0,5, 0,8] or [256, 1,024] YAML sees more numbers than the writer meant."""
-    touching = [
-        (left, right)
-        for left, right in pairwise(scalars)
-        if right.start_mark.index == left.end_mark.index + 1
-        and left.value.lstrip("-").isdigit()
-        and right.value.isdigit()
-    ]
-    padded = any(len(right.value) > 1 and right.value.startswith("0") for _, right in touching)
-    uneven = 0 < len(touching) < len(scalars) - 1 and any(
-        right.start_mark.index > left.end_mark.index + 1 for left, right in pairwise(scalars)
-    )
+    tight = [(left, right) for left, right in pairwise(scalars) if right.start_mark.index == left.end_mark.index + 1]
+    spaced = any(right.start_mark.index > left.end_mark.index + 1 for left, right in pairwise(scalars))
+    doubtful = [(left, right) for left, right in tight if left.value.lstrip("-").isdigit() and right.value.isdigit()]
+    padded = any(len(right.value) > 1 and right.value.startswith("0") for _, right in doubtful)
     # A long list may be typed in tight groups, but then some decimal touches a comma too.
-    grouped = any(
-        right.start_mark.index == left.end_mark.index + 1 and "." in left.value + right.value
-        for left, right in pairwise(scalars)
-    )
-    if padded or (uneven and not grouped):
-        left, right = touching[0]
+    grouped = any("." in left.value + right.value for left, right in tight)
+    if padded or (doubtful and spaced and not grouped):
+        left, right = doubtful[0]
         raise InputError(
             f"{path}, line {left.start_mark.line + 1}: is '{left.value},{right.value}' one number or two? "
             "Write decimals with a point, thousands with no mark, and a space after each comma"
@@ -127,5 +122,6 @@ def _line(source: bytes, place: Place) -> int | None:
             found = [(item, item) for position, item in enumerate(items) if position == step]
         if not found:
             break
-        line, node = found[0][0].start_mark.line + 1, found[0][1]
+        key, node = found[0]
+        line = key.start_mark.line + 1
     return line

@@ -20,7 +20,7 @@ from mcsel.tables.design import Design, build_design, encode_like
 from mcsel.tables.dialect import Dialect
 
 # Those that need no training beyond the one run.
-OTHERS = ["o_loo", "o", "o_limit", "c", "aic", "bic"]
+OTHER_CRITERIA = ["o_loo", "o", "o_limit", "c", "aic", "bic"]
 FIGURE_FORMATS = (".png", ".svg", ".pdf")
 MOST_REMARKS = 10
 
@@ -48,7 +48,7 @@ def select(
     settings["sizes"] = _listed(settings["sizes"])
     options = validated(Options, {name: value for name, value in settings.items() if value is not None}, "options")
     chosen = validated(AnyCriterion, criterion, "--criterion")
-    criteria = [chosen, *(validated(AnyCriterion, name, "") for name in OTHERS if name != chosen.kind)]
+    criteria = [chosen, *(validated(AnyCriterion, name, "") for name in OTHER_CRITERIA if name != chosen.kind)]
     design = build_design(str(file), read_cells(file, dialect), target, _listed(features))
     if predict:
         encode_like(str(predict), read_cells(predict, dialect), design.encoding, design.decimal_comma)
@@ -98,7 +98,7 @@ def _targets(file: Path, design: Design, task: str | None) -> tuple[Any, tuple[s
     if numeric and (task == "regression" or (task is None and len(values) > 2)):
         return target.to_numpy(float), None
     names = [f"{value:.15g}" if numeric else design.spellings[value] for value in values]
-    listing = ", ".join(names[:6]) + ", …" * (len(names) > 6)
+    listing = ", ".join(names[:6]) + (", …" if len(names) > 6 else "")
     if task == "regression":
         raise InputError(f"{file}: the target '{target.name}' holds text ({listing}), not numbers")
     if len(values) > 2:
@@ -109,7 +109,7 @@ def _targets(file: Path, design: Design, task: str | None) -> tuple[Any, tuple[s
 
 
 def _draw(found: Search, choices: dict[str, Choice], path: Path) -> None:
-    from mcsel.figures import criterion_surface
+    from mcsel.figures import criterion_surface  # matplotlib is slow to load.
 
     image = io.BytesIO()
     marks = {name: (choice.d, choice.t) for name, choice in choices.items()}
@@ -155,10 +155,10 @@ def _result(design: Design, model: Model, choices: dict[str, Choice]) -> dict[st
 
 def _described(result: dict[str, Any]) -> str:
     def choice(fields: dict[str, Any]) -> str:
-        units = f" ({fields['hidden']} hidden unit{'s' * (fields['hidden'] > 1)})" if fields["hidden"] else ""
-        return f"d = {fields['d']}{units}, " + (
-            "trained to the limit" if fields["t"] is None else f"stopped at epoch {fields['t']}"
-        )
+        plural = "" if fields["hidden"] == 1 else "s"
+        units = f" ({fields['hidden']} hidden unit{plural})" if fields["hidden"] else ""
+        stop = "trained to the limit" if fields["t"] is None else f"stopped at epoch {fields['t']}"
+        return f"d = {fields['d']}{units}, {stop}"
 
     classes = f" ({' or '.join(result['classes'])})" if result["classes"] else ""
     lines = [f"Predicting {result['target']}{classes} from {', '.join(result['inputs'])}"]

@@ -18,7 +18,7 @@ LARGEST = 1e100
 
 def panels(count: int, title: str, columns: int = 3, **sharing: Any) -> tuple[Figure, list[Axes]]:
     columns = min(count, columns)
-    rows = -(-count // columns)
+    rows = math.ceil(count / columns)
     figure = Figure(figsize=(max(5.6, 3.5 * columns + 0.6), 2.9 * rows + 1), layout="constrained")
     grid = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for unused in grid[count:]:
@@ -53,18 +53,16 @@ def banded(axes: Axes, x: Any, middle: Any, lower: Any, upper: Any, label: str, 
 
 
 def with_errors(axes: Axes, x: Any, mean: Any, error: Any, label: str, colour: Any, **style: Any) -> None:
-    mean, reach = drawable(mean), 1.96 * drawable(error)
-    banded(axes, x, mean, mean - reach, mean + reach, label, colour, **style)
+    mean, half_width = drawable(mean), 1.96 * drawable(error)
+    banded(axes, x, mean, mean - half_width, mean + half_width, label, colour, **style)
 
 
 def _tick(value: float, _: Any = None) -> str:
     power = math.floor(math.log10(abs(value)) + 1e-9) if value else 0
-    leading = f"{value / 10.0**power:g}"
-    text = (
-        f"{value:g}"
-        if -3 <= power <= 3
-        else {"1": "", "-1": "-"}.get(leading, f"{leading}×") + f"10{superscript(power)}"
-    )
+    text = f"{value:g}"
+    if abs(power) > 3:
+        leading = f"{value / 10.0**power:g}"
+        text = {"1": "", "-1": "-"}.get(leading, f"{leading}×") + f"10{superscript(power)}"
     return text.replace("-", "−")
 
 
@@ -97,7 +95,7 @@ def signed_log_y(axes: Axes, linear_within: float) -> None:
 
 def log_x(axes: Axes, values: Sequence[int], label: str = "sample size n") -> None:
     axes.set_xscale("log")
-    shown = list(values)[:: -(-len(values) // 6)]
+    shown = list(values)[:: math.ceil(len(values) / 6)]
     axes.set_xticks(shown, [f"{value:,}" for value in shown], fontsize=9)
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_minor_formatter(NullFormatter())
@@ -108,7 +106,7 @@ def size_x(axes: Axes, d: Sequence[int]) -> None:
     if d[-1] > 20 * d[0] and len(d) > 8:
         log_x(axes, d, "size d")
     else:
-        axes.set_xticks(list(d)[:: -(-len(d) // 12)])
+        axes.set_xticks(list(d)[:: math.ceil(len(d) / 12)])
         axes.set_xlabel("size d")
 
 
@@ -116,7 +114,7 @@ def epoch_x(axes: Axes, t: Floats) -> Floats:
     """Where to draw each epoch: on a log scale, with 0 to its left and inf to its right."""
     last = math.log10(max(1, t[:-1].max(initial=1)))
     gap = max(0.4, last / 7)
-    powers = range(0, math.floor(last) + 1, 1 + int(last > 4)) if len(t) > 2 else range(0)
+    powers = range(0, math.floor(last) + 1, 2 if last > 4 else 1) if len(t) > 2 else range(0)
     axes.set_xticks([-gap, *powers, last + 1.5 * gap], ["0", *(_tick(10**power) for power in powers), "∞"], fontsize=9)
     axes.set_xlabel("epoch t")
     return np.where(t == 0, -gap, np.where(np.isinf(t), last + 1.5 * gap, np.log10(np.clip(t, 1, 1e300))))

@@ -23,16 +23,14 @@ _RELATIVES = {
     "#44AA99": ["srm"],
     "#117733": ["cv", "holdout"],
 }
+_COLOUR_AND_SHAPE = {kind: (colour, k) for colour, kinds in _RELATIVES.items() for k, kind in enumerate(kinds)}
 
 
 def criterion_styles(labels: Iterable[str]) -> dict[str, tuple[str, str, str]]:
     """Each label's colour and shapes. A repeated kind takes the next free shape."""
     styles: dict[str, tuple[str, str, str]] = {}
     for label in sorted(labels, key=lambda label: "(" in label):
-        kind = label.partition("(")[0]
-        colour, first = next(
-            ((own, kinds.index(kind)) for own, kinds in _RELATIVES.items() if kind in kinds), ("#AA4499", 0)
-        )
+        colour, first = _COLOUR_AND_SHAPE.get(label.partition("(")[0], ("#AA4499", 0))
         order = [(colour, *shape) for shape in _SHAPES[first:] + _SHAPES[:first]]
         styles[label] = next((style for style in order if style not in styles.values()), order[0])
     return styles

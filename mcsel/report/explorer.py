@@ -22,9 +22,8 @@ def _thinned(summary: xr.Dataset) -> xr.Dataset:
     while np.prod(list(lengths.values())) > MOST_CELLS:
         longest = max(lengths, key=lambda dim: lengths[dim])
         lengths[longest] = lengths[longest] * 3 // 4
-    return summary.isel(
-        {dim: np.linspace(0, summary.sizes[dim] - 1, k).round().astype(int) for dim, k in lengths.items()}
-    )
+    kept = {dim: np.linspace(0, summary.sizes[dim] - 1, length).round().astype(int) for dim, length in lengths.items()}
+    return summary.isel(kept)
 
 
 def explorer_data(summary: xr.Dataset) -> dict[str, Any]:
@@ -38,8 +37,8 @@ def explorer_data(summary: xr.Dataset) -> dict[str, Any]:
     ]
     criteria = []
     for label in summary.criterion.values:
-        own = shown.choice_frequency.sel(criterion=label).values
-        flat = own.reshape(*own.shape[:2], -1)
+        frequency = shown.choice_frequency.sel(criterion=label).values
+        flat = frequency.reshape(*frequency.shape[:2], -1)
         commonest = np.argsort(-flat, kind="stable")[..., :5]
         shares = _listed(np.take_along_axis(flat, commonest, -1), 4)
         colour, _, symbol = styles[label]

@@ -55,10 +55,8 @@ class _CriterionEstimator(BaseEstimator):
     def _search(self, x: Floats, y: Floats, classes: tuple[str, str] | None) -> Self:
         settings = {name: getattr(self, name) for name in Options.model_fields}
         settings["sizes"] = None if self.sizes is None else np.ravel(self.sizes).tolist()
-        options, criterion = (
-            validated(Options, settings, type(self).__name__),
-            validated(AnyCriterion, self.criterion, "criterion"),
-        )
+        options = validated(Options, settings, type(self).__name__)
+        criterion = validated(AnyCriterion, self.criterion, "criterion")
         found = search(x, y, classes, options, [criterion], check_random_state(self.random_state).randint(2**31))
         self.size_, self.d_, self.t_, self.estimated_error_, self.model_ = found.choices[0]
         self.trace_, self.rate_ = found.trace, found.rate

@@ -48,10 +48,9 @@ class Model(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        columns = sum(1 if levels is None else len(levels) - 1 for levels in (self.encoding or {}).values())
-        if {len(self.x_scale), columns or len(self.x_scale)} != {len(self.x_centre)} or len(
-            self.theta
-        ) != self._machine().d:
+        inputs = len(self.x_centre)
+        encoded = sum(1 if levels is None else len(levels) - 1 for levels in (self.encoding or {}).values())
+        if len(self.x_scale) != inputs or encoded not in (0, inputs) or len(self.theta) != self._machine().d:
             raise ValueError("its lengths do not match its machine")
         return self
 
@@ -109,6 +108,5 @@ def load_model(path: str | PathLike[str]) -> Model:
         raise InputError(f"{path}: {error.strerror}") from None
     except ValidationError as error:
         fault = error.errors()[0]
-        raise InputError(
-            f"{path}: is not a model of this mcsel ({' '.join([*map(str, fault['loc']), fault['msg']])})"
-        ) from None
+        cause = " ".join([*map(str, fault["loc"]), fault["msg"]])
+        raise InputError(f"{path}: is not a model of this mcsel ({cause})") from None

@@ -104,8 +104,8 @@ def _under_header(path: Path, rows: list[Row]) -> pd.DataFrame:
             f"{path}: no header names all its {width} columns. Put the names in one row above the data, or give the "
             "`separator`; if commas both separate fields and mark decimals, save it with semicolons"
         )
-    at, header = found
-    body = rows[at + 1 :]
+    header_at, header = found
+    body = rows[header_at + 1 :]
     for line, cells in body:
         if len(cells) != width:
             if len(cells) < width or any(cells[width:]):

@@ -79,9 +79,9 @@ def _convinces(rows: list[list[str]], width: int) -> bool:
     found = find_header(rows, width)
     if found is None:
         return False
-    at, names = found
+    header_at, names = found
     # With blanks and tabs mixed, the true header is cut finer than the rows, or `x y` stands over `1 2`.
-    too_wide = any(any(cells[width:]) for cells in rows[:at])
+    too_wide = any(any(cells[width:]) for cells in rows[:header_at])
     pairs = ((name.split(), cell.split()) for name, cell in zip(names, rows[-1], strict=False))
     uncut = any(len(words) == len(parts) > 1 and all(map(NUMBER_LIKE.fullmatch, parts)) for words, parts in pairs)
     return not too_wide and not (uncut and len(" ".join(names).split()) == len(" ".join(rows[-1]).split()))
@@ -95,24 +95,25 @@ def _split(text: str, separator: str) -> Iterator[Row]:
     lines = io.StringIO(text, newline=None).readlines()
     if separator == " ":
         lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    reader, done = _reader(lines, separator), 0
+    reader, lines_read = _reader(lines, separator), 0
     try:
         for fields in reader:
-            if reader.line_num > done + 1 and _swallows_rows(lines[done : reader.line_num], separator):
-                raise _OpenQuote(done + 1)
+            if reader.line_num > lines_read + 1 and _swallows_rows(lines[lines_read : reader.line_num], separator):
+                raise _OpenQuote(lines_read + 1)
             cells = [field.strip() for field in fields]
             if any(cells):
-                yield done + 1, cells
-            done = reader.line_num
+                yield lines_read + 1, cells
+            lines_read = reader.line_num
     except csv.Error as error:
         # In a long file, an open quote ends at the reader's limit on the length of a cell.
-        raise _OpenQuote(done + 1) if reader.line_num > done + 1 else error from None
+        raise _OpenQuote(lines_read + 1) if reader.line_num > lines_read + 1 else error from None
 
 
 def _swallows_rows(lines: list[str], separator: str) -> bool:
     """Whether a row spans these lines because of a stray quote, and not because a cell holds a line break."""
+    unpadded = lines if separator == " " else [re.sub('" +', '"', line) for line in lines]
     try:
-        list(_reader(lines if separator == " " else (re.sub('" +', '"', line) for line in lines), separator, True))
+        list(_reader(unpadded, separator, strict=True))
     except csv.Error:
         return True
     # Two stray quotes close each other. Then the lines have equally many fields, and a column of numbers runs through.

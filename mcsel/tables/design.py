@@ -36,11 +36,10 @@ class Design:
 
     @property
     def inputs(self) -> list[str]:
-        return [
-            name if level is None else f"{name}={level}"
-            for name, levels in self.encoding.items()
-            for level in ([None] if levels is None else levels[1:])
-        ]
+        names = []
+        for name, levels in self.encoding.items():
+            names += [name] if levels is None else [f"{name}={level}" for level in levels[1:]]
+        return names
 
     def remarks(self) -> list[str]:
         rows = [f"{self.rows_left_out} row(s) with a missing value left out"] if self.rows_left_out else []
@@ -59,9 +58,8 @@ def fold(name: str) -> str:
 
 def find_column(source: str, frame: pd.DataFrame, name: str) -> int:
     names = [str(column) for column in frame.columns]
-    found = [k for k, written in enumerate(names) if written == name] or [
-        k for k, written in enumerate(names) if fold(written) == fold(name)
-    ]
+    exact = [k for k, written in enumerate(names) if written == name]
+    found = exact or [k for k, written in enumerate(names) if fold(written) == fold(name)]
     if not found:
         hint = suggest(name, names)
         listing = f" The columns are: {', '.join(names)}." if hint.startswith("Did") else ""
@@ -93,8 +91,8 @@ def build_design(source: str, cells: Cells, target: str, features: Sequence[str]
     values = _values(source, used, cells.decimal, shows_decimal_comma(frame))
     complete = values.dropna()
     if len(complete) < FEWEST_ROWS:
-        worst = values.isna().sum()
-        cause = f"; column '{worst.idxmax()}' lacks {worst.max()} values" if worst.max() else ""
+        gaps = values.isna().sum()
+        cause = f"; column '{gaps.idxmax()}' lacks {gaps.max()} values" if gaps.max() else ""
         raise InputError(f"{source}: has {len(complete)} complete row(s), and at least {FEWEST_ROWS} are needed{cause}")
     if complete.iloc[:, 0].nunique() == 1:
         raise InputError(
@@ -159,23 +157,23 @@ def _columns(cells: Cells, target_at: int) -> list[_Column]:
 
 def _doubts(column: _Column) -> list[str]:
     """How each word such as `NA` was read among text, and how to have it read the other way."""
-    return [
-        f"'{word}' in column '{column.cells.name}' is read as "
-        + (
-            "missing; to keep it as a category, give `missing` as ''"
-            if word.casefold() in column.missing
-            else f"a category; to leave its rows out, give `missing` as {word}"
-        )
-        for word in ([] if column.numeric else marks_in(column.cells, WORDS))
-    ]
+    notes = []
+    for word in [] if column.numeric else marks_in(column.cells, WORDS):
+        if word.casefold() in column.missing:
+            reading = "missing; to keep it as a category, give `missing` as ''"
+        else:
+            reading = f"a category; to leave its rows out, give `missing` as {word}"
+        notes.append(f"'{word}' in column '{column.cells.name}' is read as {reading}")
+    return notes
 
 
 def _why_unusable(column: _Column) -> str | None:
     present = without(column.cells, column.missing)
     distinct = present.nunique()
-    if distinct <= 1:
-        whole = len(present) == len(column.cells)
-        return "empty" if not distinct else "constant" if whole else "constant where not missing"
+    if distinct == 0:
+        return "empty"
+    if distinct == 1:
+        return "constant" if len(present) == len(column.cells) else "constant where not missing"
     if fold(str(present.name)) in ROW_LABELS and 2 * distinct > len(present):
         return "row labels"
     if column.numeric or distinct > MOST_CATEGORIES or 2 * distinct > len(present):
@@ -195,9 +193,8 @@ def _values(source: str, columns: list[_Column], decimal: str | None, commas_els
 
 
 def _encode(values: pd.DataFrame, encoding: Encoding) -> Floats:
-    return np.column_stack(
-        [
-            values[name].to_numpy(float) if levels is None else values[name].to_numpy(object)[:, None] == levels[1:]
-            for name, levels in encoding.items()
-        ]
-    ).astype(float)
+    columns = [
+        values[name].to_numpy(float) if levels is None else values[name].to_numpy(object)[:, None] == levels[1:]
+        for name, levels in encoding.items()
+    ]
+    return np.column_stack(columns).astype(float)

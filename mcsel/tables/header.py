@@ -21,13 +21,13 @@ def find_header(top: list[list[str]], width: int) -> tuple[int, list[str]] | Non
     """The first row that names every column in use; titles above it name fewer. Row labels may go unnamed."""
     full = [cells for cells in top if len(cells) == width]
     used = [k for k in range(width) if any(cells[k] for cells in full[len(full) // 2 :])]
-    for at, cells in enumerate(top[:-1]):
-        short = len(cells) == width - 1 and len(top[at + 1]) == width and not looks_like_header(top[at + 1])
-        names = ["", *cells] if short and _counts_rows(top[at + 1 :]) else [*cells, *[""] * (width - len(cells))]
+    for position, cells in enumerate(top[:-1]):
+        below = top[position + 1 :]
+        lacks_one_name = len(cells) == width - 1 and len(below[0]) == width and not looks_like_header(below[0])
+        names = ["", *cells] if lacks_one_name and _counts_rows(below) else cells + [""] * (width - len(cells))
         if all(names[k] for k in used[1:] or used) and not any(names[width:]):
-            if any(not NUMBER_LIKE.fullmatch(name) for name in names if name) and not _is_data(names, top[at + 1 :]):
-                return at, names[:width]
-            break
+            has_words = any(not NUMBER_LIKE.fullmatch(name) for name in names if name)
+            return (position, names[:width]) if has_words and not _is_data(names, below) else None
     return None
 
 
@@ -35,9 +35,8 @@ def _counts_rows(rows: list[list[str]]) -> bool:
     """Whether the rows start with the labels that R writes under no name: distinct texts, or 1, 2, 3 and so on."""
     labels = [cells[0] for cells in rows]
     texts = len(set(labels)) == len(labels) and not any(map(NUMBER_LIKE.fullmatch, labels))
-    return any(cells[-1] for cells in rows) and (
-        texts or any(labels == [str(k + first) for k in range(len(rows))] for first in (0, 1))
-    )
+    counted = any(labels == [str(k + first) for k in range(len(rows))] for first in (0, 1))
+    return any(cells[-1] for cells in rows) and (texts or counted)
 
 
 def _is_data(cells: list[str], below: list[list[str]]) -> bool:

@@ -101,10 +101,10 @@ def _dotted_thousands(cells: pd.Series) -> str | None:
     return None
 
 
-def _decimal_mark(source: str, present: dict[str, pd.Series]) -> str:
+def _decimal_mark(source: str, written: dict[str, pd.Series]) -> str:
     evidence: dict[str, str] = {}
     doubtful = ""
-    for name, cells in present.items():
+    for name, cells in written.items():
         for line, cell in cells.drop_duplicates().items():
             marks = [mark for mark, spelling in SPELLINGS.items() if spelling.fullmatch(cell)]
             place = f"line {line}, column '{name}': '{cell}'"
@@ -137,6 +137,6 @@ def _refuse(source: str, wrong: pd.Series, mark: str) -> None:
     if len(wrong):
         raise InputError(
             f"{source}, line {wrong.index[0]}, column '{wrong.name}': {str(wrong.iloc[0])[:60]!r} is not a finite "
-            f"number{' with a decimal comma' * (mark == ',')}. "
+            f"number{' with a decimal comma' if mark == ',' else ''}. "
             "Correct it, or leave the column out by naming the features"
         )

@@ -98,7 +98,7 @@ class Evidence:
         return (
             []
             if floor is None or self.study.problem.beyond_machines
-            else [d for d, own in pairs if as_good(own.error, floor)]
+            else [d for d, optimum in pairs if as_good(optimum.error, floor)]
         )
 
     def tallies(self, name: str, **selection: Any) -> list[Tally]:
@@ -106,7 +106,7 @@ class Evidence:
         mean, scatter = (self.batches[f"{name}_{part}"].sel(selection).values for part in ("mean", "scatter"))
         count = self.batches["count"].values
         return [
-            Tally(count, *(part.reshape(len(count), -1) for part in own)) for own in zip(mean, scatter, strict=True)
+            Tally(count, *(part.reshape(len(count), -1) for part in at_n)) for at_n in zip(mean, scatter, strict=True)
         ]
 
     def labels(self, kind: str) -> list[str]:
@@ -122,7 +122,7 @@ class Evidence:
         for d, optimum in zip(self.plan.d, self.plan.optima, strict=True):
             if optimum.broken and (sizes is None or d in sizes):
                 where.setdefault(optimum.broken, []).append(str(d))
-        return " ".join(f"{_as_sentence(why)} (d = {', '.join(own)})." for why, own in where.items()) or None
+        return " ".join(f"{_as_sentence(why)} (d = {', '.join(listed)})." for why, listed in where.items()) or None
 
     def require_trained(self, d: int) -> None:
         if d > self.plan.d[self.study.sizes_at(self.fitted_n[0]) - 1]:
@@ -179,9 +179,9 @@ class Evidence:
             )
         return None
 
-    def more_replicates(self, reach: float, room: float) -> tuple[str, int | None]:
+    def more_replicates(self, half_width: float, room: float) -> tuple[str, int | None]:
         """Advice, and its number, for an interval that reaches this far from an estimate with this much room."""
-        factor = 1.5 * (reach / room) ** 2 if room > 0 else np.inf
+        factor = 1.5 * (half_width / room) ** 2 if room > 0 else np.inf
         if not factor < 1e4:
             return "Larger n would settle it.", None
         needed = int(float(f"{self.replicates * max(factor, 2):.1e}"))

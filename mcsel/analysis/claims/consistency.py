@@ -50,10 +50,10 @@ def excess_trend(evidence: Evidence, label: str) -> Trend:
         band = quantile_band(values.T, 0.5)
         # A resample's median is the order statistic whose rank is that of a uniform sample's median.
         half = (values.shape[1] + 1) / 2
-        resampled = [np.quantile(own, rng.beta(half, half, RESAMPLES), method="inverted_cdf") for own in values[window]]
+        resampled = [np.quantile(row, rng.beta(half, half, RESAMPLES), method="inverted_cdf") for row in values[window]]
     else:
-        name, own = f"excess error of {label}", evidence.summary.sel(selection)
-        band = mean_band(own.excess_error.values, own.excess_error_se.values, evidence.replicates)
+        name, summary = f"excess error of {label}", evidence.summary.sel(selection)
+        band = mean_band(summary.excess_error.values, summary.excess_error_se.values, evidence.replicates)
         tallies = evidence.tallies("excess_error", **selection)[window]
         resampled = [
             np.concatenate([tally.pooled(times)[0][:, 0] for times in tally.resamples(rng)]) for tally in tallies
@@ -81,9 +81,9 @@ def _stays_up(evidence: Evidence, share: Band) -> bool:
 
 def _undecided(evidence: Evidence, measured: str, trend: Trend) -> Finding:
     advice, needed = "Larger n would settle it.", None
-    if own := trend.exponent:
-        room = max(-own.estimate, own.estimate + TOLERANCE)
-        advice, needed = evidence.more_replicates((own.upper - own.lower) / 2, room)
+    if exponent := trend.exponent:
+        room = max(-exponent.estimate, exponent.estimate + TOLERANCE)
+        advice, needed = evidence.more_replicates((exponent.upper - exponent.lower) / 2, room)
     return Finding("inconclusive", f"{measured} {advice}", replicates_needed=needed)
 
 

@@ -75,8 +75,8 @@ def _finite_stopping(evidence: Evidence, summary: xr.Dataset) -> Finding:
     if (band.upper <= negligible)[usable].all():
         reason = f"At no n and size does any finite epoch gain even {NEGLIGIBLE:.0%} of the error above E(θ*)."
         return Finding("fails", reason, chart=chart)
-    reach = (band.upper - band.estimate)[usable] / np.maximum(band.estimate, negligible - band.estimate)[usable]
-    advice, needed = evidence.more_replicates(float(reach.max()), 1)
+    width_to_room = (band.upper - band.estimate)[usable] / np.maximum(band.estimate, negligible - band.estimate)[usable]
+    advice, needed = evidence.more_replicates(float(width_to_room.max()), 1)
     reason = f"No finite checkpoint gains significantly over t = inf, but a gain is not ruled out. {advice}"
     return Finding("inconclusive", reason, chart=chart, replicates_needed=needed)
 
@@ -114,9 +114,10 @@ def aic_limit(evidence: Evidence) -> Iterator[Finding]:
     bands = {name: mean_band(*pair, evidence.replicates, 2 * len(sizes)) for name, pair in pairs.items()}
     ratio = Band(*(np.concatenate(parts, axis=1) for parts in zip(*bands.values(), strict=True)))
     farthest = {
-        name: Band(*(values[:, np.abs(own.estimate[-1] - 1).argmax()] for values in own)) for name, own in bands.items()
+        name: Band(*(values[:, np.abs(band.estimate[-1] - 1).argmax()] for values in band))
+        for name, band in bands.items()
     }
-    shown = " and ".join(f"the {name} is {at_last_n(own)}" for name, own in farthest.items()).removeprefix("the ")
+    shown = " and ".join(f"the {name} is {at_last_n(band)}" for name, band in farthest.items()).removeprefix("the ")
     measured = f"At n = {evidence.study.n[-1]:,} and the worst size, {shown} times its constant"
     # How far each ratio is from 1, at the least and at the most.
     nearest = np.maximum(ratio.lower - 1, 1 - ratio.upper)

@@ -70,7 +70,7 @@ def _exponential(evidence: Evidence, far: Band, radius: float, d: int) -> Findin
         return -np.inf if later <= 0 else np.inf if earlier <= 0 else float(np.log(later / earlier) / ratio)
 
     estimate, lower, upper = exponent(middle, middle), exponent(high, low), exponent(low, high)
-    shares = ", ".join(f"{round(own * evidence.replicates)}" for own in far.estimate[last - 2 : last + 1])
+    shares = ", ".join(f"{round(share * evidence.replicates)}" for share in far.estimate[last - 2 : last + 1])
     measured = (
         f"At d = {d}, |θ̂ − θ*| > {radius:.3g} in {shares} of {evidence.replicates:,} replicates "
         f"at n = {', '.join(map(str, n))}. The fall of ln P per example goes as n to the "

@@ -65,9 +65,9 @@ function drawSurface(n, delta) {
       },
     };
   });
-  const own = layout({ ...positions(data.d, "size d", 14), range: [-0.5, data.d.length - 0.5] });
-  own.xaxis.range = [-0.5, data.t.length - 0.5];
-  return Plotly.react("surface", [surface, ...choices], own, options);
+  const surfaceLayout = layout({ ...positions(data.d, "size d", 14), range: [-0.5, data.d.length - 0.5] });
+  surfaceLayout.xaxis.range = [-0.5, data.t.length - 0.5];
+  return Plotly.react("surface", [surface, ...choices], surfaceLayout, options);
 }
 
 function drawCurves(n, delta, d) {
@@ -85,9 +85,9 @@ function drawCurves(n, delta, d) {
       error_y: { array: se.map((value) => 1.96 * value), thickness: 1, width: 0, color: error.colour },
     };
   });
-  const own = layout({ title: { text: "error less the least possible" }, exponentformat: "e" });
-  if (bySize) own.xaxis = positions(data.d, "size d", 14);
-  return Plotly.react("curves", traces, { ...own, hovermode: "x" }, options);
+  const curvesLayout = layout({ title: { text: "error less the least possible" }, exponentformat: "e" });
+  if (bySize) curvesLayout.xaxis = positions(data.d, "size d", 14);
+  return Plotly.react("curves", traces, { ...curvesLayout, hovermode: "x" }, options);
 }
 
 async function draw() {
