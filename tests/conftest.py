@@ -11,18 +11,17 @@ import pytest
 from hypothesis import settings
 from ruamel.yaml import YAML
 
+import mcsel
 from mcsel.analysis.summary import summarise
-from mcsel.analysis.verdicts import judge
+from mcsel.analysis.verdicts import gather_evidence, judge
 from mcsel.base.validation import validated
 from mcsel.cli import main
-from mcsel.cluster.settings import Local
-from mcsel.report.images import draw_figures
 from mcsel.report.pages import write_report
 from mcsel.simulation.admission import admit
 from mcsel.simulation.planning import make_plan
-from mcsel.simulation.tasks import mark_finished, pending_blocks, simulate_blocks
+from mcsel.simulation.tasks import pending_blocks, simulate
 from mcsel.storage.folder import Folder
-from mcsel.storage.stored_study import Site
+from mcsel.storage.stored_study import StoredStudy, in_process
 from mcsel.study.definition import Study
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -70,16 +69,21 @@ def write_study(path, **changes):
 def simulate_here(path, folder, **options):
     """The plan and simulate steps without a cluster. Returns the blocks that were computed."""
     make_plan(admit(path, folder, **options), folder)
-    blocks = pending_blocks(folder)
-    simulate_blocks(Site.of(folder), blocks)
-    mark_finished(folder)
+    stored = StoredStudy.read(folder)  # As a worker does, from the copies of the study's files.
+    blocks = pending_blocks(stored.trace.ledger)
+    simulate(stored, in_process)
     return blocks
 
 
-def conclude(folder):
-    summarise(folder, Local(), 1)
-    judge(folder)
+def conclude(folder, mapper=in_process):
+    stored = StoredStudy.read(folder)
+    summarise(stored, mapper)
+    judge(gather_evidence(stored), folder)
     return folder
+
+
+def report_here(folder):
+    write_report(folder, folder.read_plan(), mcsel.open_summary(folder.path), 1)
 
 
 def run_here(place, name="study", **changes):
@@ -136,7 +140,7 @@ def quadratic(tmp_path_factory):
 @pytest.fixture(scope="session")
 def _reported_once(tmp_path_factory):
     folder = run_here(tmp_path_factory.mktemp("reported"))
-    write_report(folder, draw_figures(folder, 1))
+    report_here(folder)
     return folder
 
 

@@ -41,7 +41,8 @@ def with_argument(process, text):
     found = []
     for member in family(process):
         with suppress(psutil.Error):
-            found += [member] * (text in " ".join(member.cmdline()))
+            if text in " ".join(member.cmdline()):
+                found.append(member)
     return found
 
 

@@ -16,9 +16,16 @@ from processes import SLOW, can_unshare, holding, records, running, wait_for
 from ruamel.yaml import YAML
 
 import mcsel
+from mcsel.analysis.summary import summarise
+from mcsel.cluster.inspection import Inspection
 from mcsel.cluster.settings import Local
 from mcsel.cluster.workers import DASK_SETTINGS, workers
+from mcsel.runner.steps import workers_on_demand
+from mcsel.simulation.admission import admit
+from mcsel.simulation.planning import make_plan
+from mcsel.simulation.tasks import simulate
 from mcsel.storage.folder import Folder
+from mcsel.storage.stored_study import StoredStudy
 
 with_slurm = needs(
     can_unshare() and all(map(shutil.which, ("slurmctld", "slurmd", "sbatch", "munged", "ip", "ss"))),
@@ -28,11 +35,11 @@ HEAD, NODE = "10.199.0.1", "10.199.0.2"
 AWKWARD = 'it\'s "é" $HOME `id` %j #1;'
 
 
-class Site:
+class SlurmCentre:
     """Slurm and the driver in one network namespace, and the workers in a second. Their interfaces differ in name."""
 
     def __init__(self, head, node):
-        self.head, self.node = ([shutil.which("nsenter"), f"--net=/proc/{own.pid}/ns/net"] for own in (head, node))
+        self.head, self.node = ([shutil.which("nsenter"), f"--net=/proc/{host.pid}/ns/net"] for host in (head, node))
         self.env = os.environ | {"SLURM_CONF": head.line.strip()}
         self.call(self.head, f"ip link add head0 type veth peer name node0 netns {node.pid}")
         for inside, address, link in ((self.head, HEAD, "head0"), (self.node, NODE, "node0")):
@@ -60,7 +67,7 @@ class Site:
 @pytest.fixture(scope="module")
 def site():
     with holding(ROOT / "scripts/with-slurm") as head, holding("unshare", "--net") as node:
-        yield Site(head, node)
+        yield SlurmCentre(head, node)
 
 
 @with_slurm
@@ -190,12 +197,26 @@ def test_a_running_scheduler_is_used_and_left_running(tmp_path):
 def test_unfit_workers_are_named_before_any_work(tmp_path, monkeypatch):
     folder = Folder(tmp_path / "study")
     simulate_here(write_study(tmp_path / "study.yaml"), folder)
+    stored, inspection = StoredStudy.read(folder), Inspection(folder)
     with workers(Local(), 1, folder) as pool:
-        assert list(pool.map(pow, 2, [5])) == [(0, 32)]
-        unseeing = type(pool)(pool.client, folder, lambda: None)
+        assert list(pool.map(lambda stored, k: k * stored.plan.replicates, stored, [5])) == [(0, 120)]
         monkeypatch.setattr("mcsel.cluster.inspection.code_digest", lambda: "another")
         with pytest.raises(mcsel.InputError, match="runs another version of mcsel"):
-            next(type(pool)(pool.client, folder, lambda: None).map(pow, 2, [5]))
+            next(pool.map(print, stored, [5]))
         folder.plan.unlink()
         with pytest.raises(mcsel.InputError, match="does not see the results folder"):
-            next(unseeing.map(pow, 2, [5]))
+            inspection.inspect(pool.client, pool.client.nthreads())
+
+
+def test_one_cluster_simulates_and_summarises_a_study_as_it_grows(tmp_path):
+    folder, processes = Folder(tmp_path / "study"), set()
+    with workers_on_demand(Local(), 1, folder, 0) as mapper:
+        for replicates in (8, 24):
+            path = write_study(tmp_path / "study.yaml", replicates=replicates)
+            stored = simulate(make_plan(admit(path, folder), folder), mapper)
+            summarise(stored, mapper)
+            assert mcsel.open_summary(folder.path).replicates == replicates
+            processes.update(mapper(lambda *_: os.getpid(), stored, [None]))
+    assert len(processes) == 1
+    simulate_here(path, Folder(tmp_path / "local"))
+    assert_identical(mcsel.open_trace(folder.path), mcsel.open_trace(tmp_path / "local"))

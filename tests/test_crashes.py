@@ -54,9 +54,9 @@ def whole_blocks(folder):
 def test_kills_at_random_moments_end_bit_identical(seed, tmp_path, undisturbed):
     rng, folder = random.Random(seed), Folder(tmp_path / "results/study")
     victims, kept = rng.sample(VICTIMS, len(VICTIMS)), {}
-    for settings, own in ((SLOW, victims[:2]), (GROWN, victims[2:])):
+    for settings, in_turn in ((SLOW, victims[:2]), (GROWN, victims[2:])):
         write_study(tmp_path / "study.yaml", **settings)
-        for victim in own:
+        for victim in in_turn:
             before = records(folder)
             with running(tmp_path, "study.yaml") as run:
                 if rng.random() < 0.6:

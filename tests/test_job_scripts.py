@@ -11,15 +11,15 @@ from conftest import simulate_here, write_study
 from dask.utils import parse_bytes
 
 import mcsel
-from mcsel.analysis.aggregation import aggregate, in_process
-from mcsel.analysis.memory import tally_bytes
+from mcsel.analysis.aggregation import aggregate, tally_bytes
 from mcsel.base.validation import validated
 from mcsel.cluster.jobs import make_job
 from mcsel.cluster.schedulers import SCHEDULERS
 from mcsel.cluster.settings import QUEUES, AnyCluster
+from mcsel.runner.steps import workers_on_demand
 from mcsel.simulation.tasks import simulate
 from mcsel.storage.folder import Folder
-from mcsel.storage.stored_study import Site, opened
+from mcsel.storage.stored_study import StoredStudy, in_process
 from mcsel.study.costs import MOST_TASK_BYTES
 
 pytestmark = pytest.mark.filterwarnings("ignore:OAR Job memory")
@@ -121,23 +121,24 @@ def test_workers_can_hold_the_largest_task_that_is_admitted(cores, tmp_path):
 def test_too_little_memory_is_refused_before_any_job(tmp_path, monkeypatch):
     folder = Folder(tmp_path / "study")
     simulate_here(write_study(tmp_path / "study.yaml"), folder)
-    next(folder.records.glob("*/*.json")).unlink()
-    monkeypatch.setattr("mcsel.simulation.tasks.task_bytes", lambda *_: MOST_TASK_BYTES)
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(mcsel.InputError, match=r"memory is 8GB, but a job of 2 worker\(s\) needs 1\d\.\dGB"):
-        simulate(folder, queue("slurm", cores=2, memory="8GB"), 1)
+    with workers_on_demand(queue("slurm", cores=2, memory="8GB"), 1, folder, MOST_TASK_BYTES) as mapper:
+        stored = simulate(StoredStudy.read(folder), mapper)  # With nothing to compute, no cluster is started.
+        next(folder.records.glob("*/*.json")).unlink()
+        with pytest.raises(mcsel.InputError, match=r"memory is 8GB, but a job of 2 worker\(s\) needs 1\d\.\dGB"):
+            simulate(stored, mapper)
 
 
 def test_the_summarys_memory_is_not_underestimated(tmp_path):
     folder = Folder(tmp_path / "study")
     training = {"rate": 0.05, "epochs": 10**6, "checkpoints": 1000, "start": {"kind": "local", "delta": [0.25, 0.5]}}
     simulate_here(write_study(tmp_path / "study.yaml", n=[32], replicates=200, training=training), folder)
-    study, store = opened(site := Site.of(folder))
+    stored = StoredStudy.read(folder)
     tracemalloc.start()
-    aggregate(site, in_process)
+    aggregate(stored, in_process)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < tally_bytes(study, store.plan) < 4 * peak
+    assert peak < tally_bytes(stored) < 4 * peak
 
 
 @pytest.mark.parametrize(

@@ -5,13 +5,12 @@ import shutil
 
 import pandas as pd
 import pytest
-from conftest import needs, run_here
+from conftest import needs, report_here, run_here
 from selenium import webdriver
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import mcsel
-from mcsel.report.images import draw_figures
-from mcsel.report.pages import write_index, write_report
+from mcsel.report.pages import write_index
 
 NAME = "<img src=x onerror=alert(1)> & #1"
 LABEL = '=1+1 </script><b>$\\bad$ 50%_|"'
@@ -21,7 +20,7 @@ LABEL = '=1+1 </script><b>$\\bad$ 50%_|"'
 def folder(tmp_path_factory):
     criteria = ["o", "o_limit", "c", {"kind": "bic", "label": LABEL}]
     folder = run_here(tmp_path_factory.mktemp("report"), NAME, replicates=60, n=[32, 128, 512], criteria=criteria)
-    write_report(folder, draw_figures(folder, 1))
+    report_here(folder)
     write_index(folder.path.parent)
     return folder
 
@@ -57,7 +56,7 @@ def test_a_report_works_offline_in_a_browser(folder, browser):
     expected = mcsel.open_summary(folder.path).sel(n=128, delta=0.25, d=5)
     shown = browser.execute_script("return document.getElementById('curves').data[1].y")
     assert shown == pytest.approx((expected.generalization_error - 0.25).values)
-    (rows,) = [own for own in browser.find_elements("css selector", "#league tbody") if own.is_displayed()]
+    (rows,) = [body for body in browser.find_elements("css selector", "#league tbody") if body.is_displayed()]
     assert rows.get_attribute("data-n") == "128" and LABEL in rows.text
     assert LABEL in browser.find_element("id", "surface").get_attribute("textContent")
     curves = browser.find_element("id", "curves")

@@ -21,7 +21,6 @@ import mcsel
 from mcsel.simulation.admission import admit
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.planning import make_plan
-from mcsel.simulation.tasks import pending_blocks
 
 
 @pytest.fixture
@@ -38,7 +37,7 @@ def test_a_top_up_computes_only_what_is_new_and_equals_a_single_run(folder, tmp_
     computed, simulate = [], Laboratory.simulate
     monkeypatch.setattr(Laboratory, "simulate", lambda self, *job: computed.append(job) or simulate(self, *job))
     rerun(folder, replicates=35, n=[32, 64, 128])
-    assert [(n, r) for n, own in sorted(computed, key=lambda job: job[0]) for r in own] == [
+    assert [(n, r) for n, replicates in sorted(computed, key=lambda job: job[0]) for r in replicates] == [
         (n, r) for n in (32, 64, 128) for r in range(0 if n == 64 else 24, 35)
     ]
     single = run_here(tmp_path, "single", replicates=35, n=[32, 64, 128])
@@ -130,13 +129,13 @@ def test_a_damaged_block_is_noticed_and_computed_again(damage, folder, capsys):
     assert_identical(mcsel.open_trace(folder.path), before)
 
 
-def test_a_missing_coordinate_or_summary_chunk_is_never_read_as_numbers(folder):
+def test_a_missing_coordinate_or_summary_chunk_is_never_read_as_numbers(folder, tmp_path):
     (folder.trace / "n/c.0").unlink()
     (folder.summary / "regret/c/0/0/0").unlink()
     for read in (mcsel.open_trace, mcsel.open_summary):
         with pytest.raises(mcsel.InputError, match="Run the study again"):
             read(folder.path)
-    assert pending_blocks(folder) == []
+    assert simulate_here(tmp_path / "study.yaml", folder) == []
     assert mcsel.open_trace(folder.path).n.values.tolist() == [32, 128]
 
 
@@ -152,9 +151,9 @@ def test_replay_and_samples_give_a_replicates_data_back(folder):
     again, stored = mcsel.replay(folder.path, 128, 17), mcsel.open_trace(folder.path).sel(n=128, replicate=17)
     for name in stored.data_vars:
         np.testing.assert_array_equal(again[name], stored[name])
-    own = again.sel(delta=0.5, d=5)
-    curves = mcsel.trace(mcsel.Polynomial(5), "square", own.x, own.y, own.theta0, rate=0.05, epochs=own.t)
-    np.testing.assert_allclose(curves.complexity, own.complexity, 1e-12)
+    cell = again.sel(delta=0.5, d=5)
+    curves = mcsel.trace(mcsel.Polynomial(5), "square", cell.x, cell.y, cell.theta0, rate=0.05, epochs=cell.t)
+    np.testing.assert_allclose(curves.complexity, cell.complexity, 1e-12)
     assert not exit_code("samples", folder.path)
     np.testing.assert_array_equal(xr.open_zarr(folder.samples, group="128").y[17], again.y)
 

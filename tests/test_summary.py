@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 import xarray as xr
-from conftest import QUADRATIC, blocks_of, run_here
+from conftest import QUADRATIC, blocks_of, conclude, run_here
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, chi2
 
 import mcsel
-from mcsel.analysis.aggregation import in_process
 from mcsel.analysis.intervals import share_band
 from mcsel.analysis.tally import Tally
 from mcsel.base.digits import with_error, with_limits
+from mcsel.storage.stored_study import in_process
 
 
 @given(st.integers(2, 300), st.integers(0, 4), st.sampled_from([1, 8, 64]))
@@ -47,7 +47,7 @@ def test_summary_matches_the_trace_by_plain_xarray(quadratic):
     folds = [trace.replicate % 8 == fold for fold in range(8)]
     best = [trace.true_error[~fold].mean("replicate").argmin(["d", "t"]) for fold in folds]
     regret = np.concatenate(
-        [(chosen - trace.true_error.isel(own))[fold] for fold, own in zip(folds, best, strict=True)]
+        [(chosen - trace.true_error.isel(cell))[fold] for fold, cell in zip(folds, best, strict=True)]
     )
     np.testing.assert_allclose(summary.regret.sel(criterion="o"), regret.mean(), 1e-8)
     np.testing.assert_allclose(summary.regret_se.sel(criterion="o"), regret.std(ddof=1) / 2000**0.5, 1e-8)
@@ -105,10 +105,9 @@ def test_a_summary_is_the_same_however_it_is_split(block, span_values, spans_per
     whole = run_here(tmp_path, "whole", **study)
     monkeypatch.setattr("mcsel.analysis.aggregation.SPAN_VALUES", span_values)
     monkeypatch.setattr("mcsel.analysis.aggregation.SPANS_PER_TASK", spans_per_task)
-    # Tasks finish in any order.
-    monkeypatch.setattr("mcsel.analysis.summary.in_process", lambda *job: reversed(list(in_process(*job))))
     with blocks_of(block):
         split = run_here(tmp_path, "split", **study)
+    conclude(split, lambda *work: reversed(list(in_process(*work))))  # Tasks finish in any order.
     for store in ("summary", "batches"):
         one, other = (xr.open_zarr(getattr(folder, store)) for folder in (whole, split))
         xr.testing.assert_allclose(one, other, rtol=1e-9, atol=1e-14)

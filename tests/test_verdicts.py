@@ -13,7 +13,7 @@ from mcsel.analysis.claims.optimality import judge_rate
 from mcsel.analysis.tally import Tally
 from mcsel.analysis.verdicts import findings, gather_evidence
 from mcsel.storage.folder import Folder
-from mcsel.storage.stored_study import Site, opened
+from mcsel.storage.stored_study import StoredStudy
 
 
 def verdicts(folder, claim, delta=None):
@@ -27,7 +27,7 @@ def verdicts(folder, claim, delta=None):
 def tampered(folder, place, **changes):
     """A copy of a study with stored variables replaced by functions of (curves, n), and judged again."""
     copy = Folder(shutil.copytree(folder.path, place / "copy"))
-    store = opened(Site.of(copy))[1]
+    store = StoredStudy.read(copy).trace
     for block in store.plan.blocks():
         curves = store.read(*block, store.plan.variables)
         store.write(block, curves | {name: change(curves, block.n) for name, change in changes.items()})
@@ -96,7 +96,7 @@ def test_claims_fail_on_curves_that_contradict_them(quadratic, tmp_path, rng):
     ],
 )
 def test_being_consistent_with_zero_is_not_holding(effect, noise, expected, quadratic, rng):
-    evidence = gather_evidence(quadratic)
+    evidence = gather_evidence(StoredStudy.read(quadratic))
     values = [(n**effect if effect else 0) + n**noise * rng.normal(size=(2000, 50)) for n in (256.0, 1024.0, 4096.0)]
     assert judge_rate(evidence, "x", [Tally.of(own, 64) for own in values], -1.5, absolute=True).verdict == expected
 
@@ -140,7 +140,7 @@ def test_theorem_2s_setting(tmp_path):
     claims = ("o_inconsistent", "o_restricted_consistency", "c_consistency")
     assert [verdicts(folder, claim) for claim in claims] == [["holds"]] * 3
     # With the two criteria's results exchanged, both claims are false.
-    evidence = gather_evidence(folder)
+    evidence = gather_evidence(StoredStudy.read(folder))
     exchanged = replace(evidence, batches=evidence.batches.assign_coords(criterion=["o_restricted", "o_limit", "c"]))
     assert [own.verdict for claim, own in findings(exchanged) if claim.name in claims[:2]] == ["fails", "fails"]
 

@@ -167,7 +167,7 @@ def test_a_run_listens_on_loopback_alone_and_keeps_its_folder_to_itself(tmp_path
         wait_for(lambda: records(folder) or run.poll() is not None)
         for member in family(run):
             with suppress(psutil.Error):
-                listening |= {own.laddr for own in member.net_connections() if own.status == psutil.CONN_LISTEN}
+                listening |= {link.laddr for link in member.net_connections() if link.status == psutil.CONN_LISTEN}
         assert "another run is using" in mcsel_command("run", f"{name}.yaml", cwd=tmp_path, check=False).stderr
         assert ": running" in mcsel_command("status", cwd=tmp_path, check=False).stdout
         started = family(run)

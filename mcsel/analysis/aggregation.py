@@ -1,7 +1,7 @@
 """Two streaming passes over a trace: one to pick the best fixed candidates, one to tally every statistic."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from mcsel.analysis.tally import BATCHES, Tally
 from mcsel.base.arrays import Floats, first_minimum, nonfinite_to_inf
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.oracles import oracle_for
-from mcsel.storage.stored_study import Site, opened
+from mcsel.storage.stored_study import Mapper, StoredStudy, Task
 from mcsel.study.costs import cells
 from mcsel.study.definition import Study
 
@@ -23,8 +23,6 @@ SPANS_PER_TASK = 8
 # Quantiles need the replicates themselves, so they use only the first ones.
 QUANTILE_REPLICATES = 10_000
 QUADRATURE_REPLICATES = 16
-
-Mapper = Callable[[Callable[[Site, Any], Any], Site, Iterable[Any]], Iterator[tuple[int, Any]]]
 
 
 class Job(NamedTuple):
@@ -44,20 +42,22 @@ class Totals(NamedTuple):
         return Totals(tallies, np.concatenate([self.excess, other.excess]))
 
 
-def in_process(function: Callable[[Site, Any], Any], site: Site, jobs: Iterable[Any]) -> Iterator[tuple[int, Any]]:
-    return enumerate(function(site, job) for job in jobs)
+def aggregate(stored: StoredStudy, mapper: Mapper) -> dict[int, Totals]:
+    fold_sums = _reduce(stored, mapper, _fold_sums, {})
+    return _reduce(stored, mapper, _totals, {n: _picks(stored.study, n, sums) for n, sums in fold_sums.items()})
 
 
-def aggregate(site: Site, mapper: Mapper) -> dict[int, Totals]:
-    study = opened(site)[0]
-    fold_sums = _reduce(site, mapper, _fold_sums, {})
-    return _reduce(site, mapper, _totals, {n: _picks(study, n, sums) for n, sums in fold_sums.items()})
+def _span_length(stored: StoredStudy) -> int:
+    unit = max(BATCHES, stored.plan.block)
+    return unit * max(1, SPAN_VALUES // (unit * cells(stored.study)))
 
 
-def _span_length(site: Site) -> int:
-    study, store = opened(site)
-    unit = max(BATCHES, store.plan.block)
-    return unit * max(1, SPAN_VALUES // (unit * cells(study)))
+def tally_bytes(stored: StoredStudy) -> int:
+    """A task's memory: a span of each curve with working copies, and two sets of batches with their sum."""
+    plan, grid = stored.plan, cells(stored.study)
+    span = max(SPAN_VALUES, max(BATCHES, plan.block) * grid)
+    batched = sum(statistic.resampled and "t" in statistic.dims for statistic in statistics_of(plan))
+    return 8 * (span * (len(plan.variables) + 8) + 3 * 2 * batched * BATCHES * grid)
 
 
 def _pieces(replicates: range, length: int) -> Iterator[range]:
@@ -65,14 +65,13 @@ def _pieces(replicates: range, length: int) -> Iterator[range]:
 
 
 @np.errstate(all="ignore")
-def _reduce(site: Site, mapper: Mapper, task: Callable[[Site, Job], Any], picks: dict[int, Picks]) -> dict[int, Any]:
+def _reduce(stored: StoredStudy, mapper: Mapper, task: Task, picks: dict[int, Picks]) -> dict[int, Any]:
     """Results are added in the order of their replicates, so that no sum depends on which task finished first."""
-    study = opened(site)[0]
-    pieces = list(_pieces(range(study.replicates), SPANS_PER_TASK * _span_length(site)))
-    jobs = [Job(n, piece, picks.get(n)) for n in study.n for piece in pieces]
+    pieces = list(_pieces(range(stored.study.replicates), SPANS_PER_TASK * _span_length(stored)))
+    jobs = [Job(n, piece, picks.get(n)) for n in stored.study.n for piece in pieces]
     sums: dict[int, Any] = {}
     early, due = {}, 0
-    for position, result in mapper(task, site, jobs):
+    for position, result in mapper(task, stored, jobs):
         early[position] = result
         while due in early:
             n, part = jobs[due].n, early.pop(due)
@@ -81,8 +80,8 @@ def _reduce(site: Site, mapper: Mapper, task: Callable[[Site, Job], Any], picks:
     return sums
 
 
-def _spans(site: Site, job: Job) -> Iterator[Span]:
-    return (Span(*opened(site), job.n, piece, job.picks) for piece in _pieces(job.replicates, _span_length(site)))
+def _spans(stored: StoredStudy, job: Job) -> Iterator[Span]:
+    return (Span(stored, job.n, piece, job.picks) for piece in _pieces(job.replicates, _span_length(stored)))
 
 
 def _outcomes(study: Study) -> list[str]:
@@ -90,10 +89,10 @@ def _outcomes(study: Study) -> list[str]:
 
 
 @np.errstate(all="ignore")
-def _fold_sums(site: Site, job: Job) -> Floats:
+def _fold_sums(stored: StoredStudy, job: Job) -> Floats:
     """True errors summed over (outcome, fold, delta, d, t)."""
     total: Any = 0.0
-    for span in _spans(site, job):
+    for span in _spans(stored, job):
         errors = [span[outcome + "true_error"] for outcome in _outcomes(span.study)]
         total = total + np.array([[error[fold::FOLDS].sum(0) for fold in range(FOLDS)] for error in errors])
     return total
@@ -109,13 +108,12 @@ def _picks(study: Study, n: int, fold_sums: Floats) -> Picks:
 
 
 @np.errstate(all="ignore")
-def _totals(site: Site, job: Job) -> Totals:
+def _totals(stored: StoredStudy, job: Job) -> Totals:
     total = None
-    for span in _spans(site, job):
-        plan = span.store.plan
+    for span in _spans(stored, job):
         wanted = max(0, QUANTILE_REPLICATES - span.replicates.start)
-        tallies = {statistic.name: _tally(statistic, span) for statistic in statistics_of(plan)}
-        part = Totals(tallies, span.chosen_error[:wanted] - plan.least_error)
+        tallies = {statistic.name: _tally(statistic, span) for statistic in statistics_of(stored.plan)}
+        part = Totals(tallies, span.chosen_error[:wanted] - stored.plan.least_error)
         total = part if total is None else total + part
     assert total
     return total
@@ -126,24 +124,23 @@ def _tally(statistic: Statistic, span: Span) -> Tally:
     if not statistic.categories:
         return Tally.of(values, BATCHES if statistic.resampled else 1)
     categories = [lengths(span)[dim] for dim in statistic.dims[-statistic.categories :]]
-    places, width = math.prod(values.shape[1:]), math.prod(categories)
-    codes = values.reshape(len(values), places) + width * np.arange(places)
-    share = np.bincount(codes.ravel(), minlength=places * width).reshape(1, *values.shape[1:], *categories) / len(
-        values
-    )
-    return Tally(np.array([float(len(values))]), share, len(values) * share * (1 - share))
+    count, places, width = len(values), math.prod(values.shape[1:]), math.prod(categories)
+    # Each place has its own run of codes, so that one count serves them all.
+    codes = values.reshape(count, places) + width * np.arange(places)
+    frequency = np.bincount(codes.ravel(), minlength=places * width)
+    share = frequency.reshape(1, *values.shape[1:], *categories) / count
+    return Tally(np.array([float(count)]), share, count * share * (1 - share))
 
 
 @np.errstate(all="ignore")
-def quadrature_errors(site: Site) -> dict[int, Floats]:
+def quadrature_errors(stored: StoredStudy) -> dict[int, Floats]:
     """The mean change in the first replicates' true errors, over (delta, d, t), when every rule is twice as fine."""
-    study, store = opened(site)
-    finer = oracle_for(study, Laboratory(study, store.plan.optima).learner, refine=2)
-    replicates = range(min(QUADRATURE_REPLICATES, store.plan.theta_replicates))
+    study, plan = stored.study, stored.plan
+    finer = oracle_for(study, Laboratory(study, plan.optima).learner, refine=2)
+    replicates = range(min(QUADRATURE_REPLICATES, plan.theta_replicates))
     errors = {}
     for n in study.n:
-        span = Span(study, store, n, replicates)
-        errors[n] = nonfinite_to_inf(
-            np.abs(finer.true_errors(span["theta"])["true_error"] - span["true_error"]).mean(0)
-        )
+        span = Span(stored, n, replicates)
+        change = finer.true_errors(span["theta"])["true_error"] - span["true_error"]
+        errors[n] = nonfinite_to_inf(np.abs(change).mean(0))
     return errors

@@ -10,8 +10,7 @@ from mcsel.base.arrays import Floats, Integers, first_minimum
 from mcsel.base.variables import variable
 from mcsel.criteria.base import Candidates, Criterion
 from mcsel.criteria.effective import CriterionO
-from mcsel.storage.trace import TraceStore
-from mcsel.study.definition import Study
+from mcsel.storage.stored_study import StoredStudy
 
 # A fixed candidate is picked on the replicates outside a fold, and scored on those within it.
 FOLDS = 8
@@ -26,10 +25,8 @@ class Picks(NamedTuple):
 
 class _Visible(Mapping[str, Any]):
     def __init__(self, span: "Span") -> None:
-        self._span, self._names = (
-            span,
-            [name for name in span.store.plan.variables if not variable(name).needs_population],
-        )
+        self._span = span
+        self._names = [name for name in span.store.plan.variables if not variable(name).needs_population]
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._names:
@@ -46,9 +43,9 @@ class _Visible(Mapping[str, Any]):
 class Span:
     """Indexing by name gives a stored variable over (replicate, delta, d, t), for the sizes trained at this n."""
 
-    def __init__(self, study: Study, store: TraceStore, n: int, replicates: range, picks: Picks | None = None) -> None:
-        self.study, self.store, self.n, self.replicates, self.picks = study, store, n, replicates, picks
-        self.d, self.t = study.d[: study.sizes_at(n)], study.t
+    def __init__(self, stored: StoredStudy, n: int, replicates: range, picks: Picks | None = None) -> None:
+        self.study, self.store, self.n, self.replicates, self.picks = stored.study, stored.trace, n, replicates, picks
+        self.d, self.t = self.study.d[: self.study.sizes_at(n)], self.study.t
         self.fold = np.array(replicates) % FOLDS
         self._read: dict[str, Any] = {}
 
@@ -80,13 +77,13 @@ class Span:
     def at(self, cells: Integers, name: str) -> Floats:
         """A variable at one cell for each criterion, of the machines that the criterion chooses among."""
 
-        def pick(criterion: Criterion, own: Integers) -> Floats:
+        def pick(criterion: Criterion, cell: Integers) -> Floats:
             if criterion.outcome + name not in self.store.plan.variables:
-                return np.zeros(own.shape)
+                return np.zeros(cell.shape)
             values = self[criterion.outcome + name]
-            return np.take_along_axis(values.reshape(*own.shape, -1), own[..., None], -1)[..., 0]
+            return np.take_along_axis(values.reshape(*cell.shape, -1), cell[..., None], -1)[..., 0]
 
-        return np.stack([pick(own, cells[..., k]) for k, own in enumerate(self.study.criteria)], axis=-1)
+        return np.stack([pick(criterion, cells[..., k]) for k, criterion in enumerate(self.study.criteria)], axis=-1)
 
     @cached_property
     def chosen_error(self) -> Floats:

@@ -1,7 +1,6 @@
 """The judging step: verdicts.json, evidence.json with the curves that each verdict rests on, and failures.json."""
 
 import json
-import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -9,18 +8,16 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-import mcsel.analysis.claims  # noqa: F401 (registers the claims)
 from mcsel.analysis.claims.base import CLAIMS, Claim, Evidence, Finding, NotApplicable
 from mcsel.base.statuses import Status
 from mcsel.storage.datasets import load
 from mcsel.storage.folder import Folder
 from mcsel.storage.products import Products
-from mcsel.storage.stored_study import study_of
+from mcsel.storage.stored_study import StoredStudy
 
 
-def gather_evidence(folder: Folder) -> Evidence:
-    plan = folder.read_plan()
-    return Evidence(study_of(folder, plan), plan, load(folder.summary), load(folder.batches))
+def gather_evidence(stored: StoredStudy) -> Evidence:
+    return Evidence(stored.study, stored.plan, load(stored.folder.summary), load(stored.folder.batches))
 
 
 def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:
@@ -34,8 +31,7 @@ def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:
         yield from ((claim, finding) for finding in found)
 
 
-def judge(folder: Folder) -> None:
-    evidence = gather_evidence(folder)
+def judge(evidence: Evidence, folder: Folder) -> None:
     judged = list(findings(evidence))
     figures: Counter[str] = Counter()
     contents = {
@@ -68,9 +64,7 @@ def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counte
         "figure": None,
     }
     if chart := finding.chart:
-        series = {
-            name: {part: own.tolist() for part, own in band._asdict().items()} for name, band in chart.series.items()
-        }
+        series = {name: band._asdict() for name, band in chart.series.items()}
         fitted = evidence.fitted_n[0] if chart.slope else None
         support["chart"] = vars(chart) | {"series": series, "n": evidence.study.n, "fitted_from": fitted}
         name = claim.name + (f"_delta_{finding.delta:.3g}" if finding.delta else "")
@@ -81,25 +75,14 @@ def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counte
 
 def _failures(summary: xr.Dataset) -> Iterator[dict[str, Any]]:
     for status in (Status.DIVERGED, Status.UNSTABLE, Status.NO_LIMIT):
-        by_size = summary.status_count.sel(condition=status.name.lower()).max(["n", "delta", "t"]).values
+        name = status.name.lower()
+        by_size = summary.status_count.sel(condition=name).max(["n", "delta", "t"]).values
         if by_size.any():
             sizes = summary.d.values[by_size > 0].tolist()
-            yield {
-                "status": status.name.lower(),
-                "replicates": int(by_size.max()),
-                "d": sizes,
-                "meaning": status.meaning,
-            }
+            yield {"status": name, "replicates": int(by_size.max()), "d": sizes, "meaning": status.meaning}
 
 
 def _json(value: Any) -> str:
-    """Strict JSON has no infinity."""
-
-    def finite(item: Any) -> Any:
-        if isinstance(item, dict):
-            return {key: finite(own) for key, own in item.items()}
-        if isinstance(item, list):
-            return [finite(own) for own in item]
-        return None if isinstance(item, float) and not math.isfinite(item) else item
-
-    return json.dumps(finite(value), indent=1, ensure_ascii=False) + "\n"
+    """Strict JSON has no infinity or NaN, so they are read back as None."""
+    strict = json.loads(json.dumps(value, default=np.ndarray.tolist), parse_constant=lambda _: None)
+    return json.dumps(strict, indent=1, ensure_ascii=False) + "\n"

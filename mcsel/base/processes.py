@@ -1,8 +1,16 @@
-"""How mcsel's processes are set up: their variables, signals and streams."""
+"""How mcsel's processes are set up: their variables, signals and streams, and how they start and stop."""
 
 import io
+import os
 import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from multiprocessing import forkserver, resource_tracker
 from typing import TextIO
+
+import psutil
 
 # For every process that computes.
 COMPUTING = {
@@ -24,3 +32,36 @@ def tolerate_any_character(stream: TextIO) -> None:
     """A terminal that cannot print δ gets an escape for it, as standard error already does."""
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(errors="backslashreplace")
+
+
+def start_fork_server(*modules: str) -> str:
+    """Returns multiprocessing's method of starting helpers. On Linux they are forked from one process with no threads.
+
+    The first call starts that process, which imports the modules for all the helpers while the caller works on.
+    """
+    if sys.platform != "linux":
+        return "spawn"
+    forkserver.set_forkserver_preload(list(modules))
+    resource_tracker.ensure_running()
+    # Helpers inherit the mask, so Ctrl-C reaches only this process, which then closes them.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        forkserver.ensure_running()
+    except OSError:  # The temporary folder's path may be too long for a socket.
+        return "spawn"
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    return "forkserver"
+
+
+def stop_with(parent: int) -> None:
+    """Terminate this process when that one ends, even if it was killed."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.25)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()

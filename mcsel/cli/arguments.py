@@ -36,11 +36,10 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(handler: str, summary: str, *examples: str) -> argparse.ArgumentParser:
-        own = commands.add_parser(
-            handler.partition(":")[2], help=summary, description=summary, **_with_examples(*examples)
-        )
-        own.set_defaults(handler=handler)
-        return own
+        name = handler.partition(":")[2]
+        subparser = commands.add_parser(name, help=summary, description=summary, **_with_examples(*examples))
+        subparser.set_defaults(handler=handler)
+        return subparser
 
     _study_commands(command)
     _select_command(command)
@@ -54,7 +53,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def _studies(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("studies", nargs="*", type=Path, metavar="STUDY.yaml", help="study files (default: study.yaml)")
+    about = "study files (default: study.yaml)"
+    parser.add_argument("studies", nargs="*", type=Path, default=[Path("study.yaml")], metavar="STUDY.yaml", help=about)
     parser.add_argument("--results", type=Path, default=Path("results"), metavar="DIR", help="default: results")
 
 

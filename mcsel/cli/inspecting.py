@@ -1,20 +1,21 @@
 """`mcsel status`, `mcsel plan` and `mcsel samples`."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
 from mcsel.base.errors import InputError
 from mcsel.base.yaml_files import load_yaml
 from mcsel.cli.arguments import STEPS
-from mcsel.cli.running import study_paths, usable_cores
-from mcsel.report.text import failure_lines, heading
+from mcsel.cli.running import usable_cores
+from mcsel.report.text import failure_lines
 from mcsel.simulation.admission import admit, portable, require_same_study
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Plan, revised
 from mcsel.storage.products import Products
-from mcsel.storage.reading import open_summary, open_trace, read_verdicts
-from mcsel.storage.stored_study import study_of
+from mcsel.storage.reading import heading, open_summary, open_trace, verdicts_in
+from mcsel.storage.stored_study import StoredStudy, study_of
 from mcsel.study.definition import Study
 
 MOST_LISTED = 10
@@ -50,7 +51,9 @@ def _show_status(folder: Folder, study_file: Path | None) -> bool:
     replicates, sizes = (study.replicates, study.n) if study else (plan.replicates, plan.n_order)
     lines = [f"{folder.path}: {'running' if running else state}"]
     lines += [f"  n = {n}: {done[n]:,} of {replicates:,} replicates" for n in sorted(sizes)]
-    lines += faults[:MOST_LISTED] + [f"  and {len(faults) - MOST_LISTED} more"] * (len(faults) > MOST_LISTED)
+    lines += faults[:MOST_LISTED]
+    if len(faults) > MOST_LISTED:
+        lines.append(f"  and {len(faults) - MOST_LISTED} more")
     if finished:
         lines += [f"  {line}" for line in failure_lines(folder)]
     elif not running:
@@ -78,7 +81,9 @@ def _count_blocks(ledger: Ledger, running: bool) -> tuple[Counter[int], list[str
     done, faults = Counter[int](), []
     for block in ledger.plan.blocks():
         recorded = min(ledger.recorded_replicates(block), len(block.replicates))
-        fault = ledger.damage(block) if recorded else "its record is missing" * ledger.plan.is_finished
+        fault = "its record is missing" if ledger.plan.is_finished and not recorded else None
+        if recorded:
+            fault = ledger.damage(block)
         if not fault:
             done[block.n] += recorded
         elif not running:
@@ -98,7 +103,7 @@ def _unreadable(folder: Folder) -> list[str]:
     faults = [file for files in (products.summary, products.verdicts, products.report) for file in files.lost()]
     try:
         if not faults and folder.report.exists():
-            open_summary(folder.path), read_verdicts(folder.path), failure_lines(folder)
+            open_summary(folder.path), verdicts_in(folder), failure_lines(folder)
     except InputError as error:
         return [f"  {error}"]
     return [f"  {file} is missing or damaged" for file in faults]
@@ -106,20 +111,19 @@ def _unreadable(folder: Folder) -> list[str]:
 
 def _step_errors(folder: Folder) -> list[str]:
     """A step that stopped ends its log with the reason."""
-    logs = {
-        file: file.read_text("utf-8", errors="replace")
-        for file in sorted(folder.logs.glob("*.log"))
-        if file.stem in STEPS
-    }
-    reasons = {file: text.partition("stopped: ")[2].partition("\n")[0] for file, text in logs.items()}
-    return [f"  {file.stem} stopped: {reason} (see {file})" for file, reason in reasons.items() if reason]
+    lines = []
+    for step in sorted(STEPS):
+        file = folder.logs / f"{step}.log"
+        if file.exists() and (found := re.search("stopped: (.+)", file.read_text("utf-8", errors="replace"))):
+            lines.append(f"  {step} stopped: {found[1]} (see {file})")
+    return lines
 
 
 def plan(studies: list[Path], results: Path, cores: int | None) -> None:
     from mcsel.simulation.pilot import run_pilot
 
     cores = cores or usable_cores()
-    for path in study_paths(studies):
+    for path in studies:
         folder = Folder.of_study(results, path)
         study = admit(path, folder).study
         pilot, stored = run_pilot(study), Counter[int]()
@@ -143,7 +147,7 @@ def plan(studies: list[Path], results: Path, cores: int | None) -> None:
 
 def _show_what_would_settle(folder: Folder, seconds_per_replicate: float) -> None:
     done = folder.read_plan().replicates
-    for verdict in read_verdicts(folder.path):
+    for verdict in verdicts_in(folder):
         if needed := verdict["replicates_needed"]:
             more = _duration(seconds_per_replicate * (needed - done))
             print(f"  {heading(verdict)} is inconclusive: about {needed:,} replicates should settle it, in {more} more")
@@ -152,19 +156,24 @@ def _show_what_would_settle(folder: Folder, seconds_per_replicate: float) -> Non
 
 
 def _duration(seconds: float) -> str:
-    unit, length = next(own for own in (("s", 1), ("min", 60), ("h", 3600)) if seconds < 100 * own[1] or own[0] == "h")
-    return f"{float(f'{seconds / length:.2g}'):,g} {unit}"
+    if seconds < 100:
+        return f"{_two_digits(seconds)} s"
+    return f"{_two_digits(seconds / 60)} min" if seconds < 6000 else f"{_two_digits(seconds / 3600)} h"
 
 
 def _size(count: float) -> str:
-    return f"{float(f'{count / 1e6:.2g}'):,g} MB" if count < 1e9 else f"{float(f'{count / 1e9:.2g}'):,g} GB"
+    return f"{_two_digits(count / 1e6)} MB" if count < 1e9 else f"{_two_digits(count / 1e9)} GB"
+
+
+def _two_digits(value: float) -> str:
+    return format(float(f"{value:.2g}"), ",g")
 
 
 def samples(folder: Path, replicates: int | None) -> None:
     from mcsel.simulation.replay import write_samples
 
-    own = Folder(folder)
-    own.read_plan()
-    with own.writing():
-        write_samples(own, replicates)
-    print(f"Wrote {own.samples}, with a group for each n")
+    results = Folder(folder)
+    results.read_plan()  # Refuses a folder without a study, before a lock is left there.
+    with results.writing():
+        write_samples(StoredStudy.read(results), replicates)
+    print(f"Wrote {results.samples}, with a group for each n")

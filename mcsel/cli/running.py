@@ -11,14 +11,10 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def study_paths(studies: list[Path]) -> list[Path]:
-    return studies or [Path("study.yaml")]
-
-
 def run(studies: list[Path], results: Path, cores: int | None, cluster: str, fresh: bool, dry_run: bool) -> int:
     from mcsel.runner.driver import Run
 
-    workflow = Run({"studies": study_paths(studies), "results": results, "cluster": cluster, "fresh": fresh})
+    workflow = Run({"studies": studies, "results": results, "cluster": cluster, "fresh": fresh})
     workflow.prepare(cores := cores or usable_cores())
     # Snakemake works inside the results folder, so that it leaves nothing elsewhere and needs no home folder.
     directory = workflow.results.absolute()

@@ -6,7 +6,6 @@ from typing import Any
 
 from mcsel.base.errors import InputError, suggest
 from mcsel.base.shipped import shipped
-from mcsel.cli.running import study_paths
 
 
 def init(path: Path, example: str | None) -> None:
@@ -14,7 +13,9 @@ def init(path: Path, example: str | None) -> None:
     name = example or "starter"
     if name not in gallery:
         raise InputError(f"--example: '{name}' is unknown. {suggest(name, gallery)}")
-    path = path / "study.yaml" if path.is_dir() else path if path.suffix else path.with_suffix(".yaml")
+    if path.is_dir():
+        path /= "study.yaml"
+    path = path.with_suffix(path.suffix or ".yaml")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("xb") as file:
@@ -28,7 +29,7 @@ def check(studies: list[Path], results: Path) -> None:
     from mcsel.simulation.admission import admit
     from mcsel.storage.folder import Folder
 
-    for path in study_paths(studies):
+    for path in studies:
         study = admit(path, Folder.of_study(results, path)).study
         parts: dict[str, Any] = {
             "n": study.n,
@@ -37,7 +38,7 @@ def check(studies: list[Path], results: Path) -> None:
             "criteria": study.labels,
         }
         print(f"{path} is valid: {study.replicates:,} replicates, {len(study.t)} checkpoints, loss {study.loss.kind}")
-        for line in [
-            f"{name}: {', '.join(map(str, values))}" for name, values in parts.items()
-        ] + study.problem.remarks():
-            print(f"  {line}")
+        for name, values in parts.items():
+            print(f"  {name}: {', '.join(map(str, values))}")
+        for remark in study.problem.remarks():
+            print(f"  {remark}")

@@ -4,12 +4,15 @@ import hashlib
 import importlib
 import os
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import ThreadpoolController
+
 from mcsel.base.errors import InputError
 from mcsel.storage.folder import Folder
+from mcsel.storage.stored_study import StoredStudy, Task
 
 
 @cache
@@ -21,8 +24,6 @@ def code_digest() -> str:
 @cache
 def blas_libraries() -> Any:
     """NumPy's and SciPy's. The last bits of a decomposition depend on their number of threads."""
-    from threadpoolctl import ThreadpoolController
-
     importlib.import_module("scipy.linalg")
     return ThreadpoolController().select(user_api="blas")
 
@@ -40,9 +41,17 @@ def complaint(folder: Path, plan_digest: str, code: str) -> str | None:
     return None if os.access(folder, os.W_OK) else f"cannot write to the results folder {folder}"
 
 
+@lru_cache(maxsize=2)
+def study_on_worker(folder: Path, plan_digest: str) -> StoredStudy:
+    """It is read again only when its plan has changed."""
+    return StoredStudy.read(Folder(folder))
+
+
 class Inspection:
     def __init__(self, folder: Folder) -> None:
-        expected = (folder.path.absolute(), folder.plan_digest(), code_digest())
+        # All that a task is told of its study.
+        self._whereabouts = whereabouts = (folder.path.absolute(), folder.plan_digest())
+        code = code_digest()
         self._passed: set[str] = set()
 
         # A closure travels by value, so it runs even where mcsel is not installed.
@@ -51,7 +60,7 @@ class Inspection:
                 from mcsel.cluster.inspection import complaint
             except ImportError as error:
                 return f"cannot import this version of mcsel ({error}). Install it in the workers' environment"
-            return complaint(*expected)
+            return complaint(*whereabouts, code)
 
         self._ask = ask
 
@@ -62,16 +71,14 @@ class Inspection:
                     raise InputError(f"cluster: the worker at {address} {answer}.")
                 self._passed.add(address)
 
-    def guard(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def guard(self, task: Task) -> Callable[[Any], Any]:
         """A worker that joins late can be handed a task before it is inspected, so each task checks as well."""
-        ask = self._ask
+        ask, whereabouts = self._ask, self._whereabouts
 
-        def task(*arguments: Any) -> Any:
+        def guarded(job: Any) -> Any:
             if answer := ask():
                 raise InputError(f"cluster: a worker {answer}.")
-            from mcsel.cluster.inspection import blas_libraries
-
             blas_libraries().limit(limits=1)
-            return function(*arguments)
+            return task(study_on_worker(*whereabouts), job)
 
-        return task
+        return guarded

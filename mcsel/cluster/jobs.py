@@ -14,8 +14,7 @@ from distributed import Security, Status
 
 from mcsel.base.processes import COMPUTING
 from mcsel.cluster.schedulers import SCHEDULERS
-from mcsel.cluster.settings import Queue
-from mcsel.cluster.workers import NO_HTTP
+from mcsel.cluster.settings import NO_HTTP, Queue
 
 WORKER_ENVIRONMENT = COMPUTING | {
     "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]",

@@ -64,9 +64,9 @@ class Keeper:
         for name, job in self.jobs.items():
             if any(worker.startswith(name) for worker in present):
                 job.connected, job.silent_since = True, None
-            elif job.connected:
-                ended += [name] if job.silence() > RESTART_SECONDS else []
-            elif job.log.exists() and job.silence() > self.settings.patience:
+            elif job.connected and job.silence() > RESTART_SECONDS:
+                ended.append(name)
+            elif not job.connected and job.log.exists() and job.silence() > self.settings.patience:
                 raise InputError(f"cluster: {job.failure()}")
         attempts = [self._drop(name) for name in ended + self._vanished()]
         if attempts or not self.jobs:

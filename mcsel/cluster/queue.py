@@ -13,8 +13,7 @@ from mcsel.base.errors import InputError
 from mcsel.cluster.jobs import given_options, make_job, write_keys
 from mcsel.cluster.keeper import Keeper
 from mcsel.cluster.schedulers import SCHEDULERS
-from mcsel.cluster.settings import Queue
-from mcsel.cluster.workers import NO_HTTP
+from mcsel.cluster.settings import NO_HTTP, Queue
 from mcsel.storage.folder import Folder
 
 

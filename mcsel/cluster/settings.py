@@ -14,6 +14,8 @@ QUEUES = get_args(QueueName)
 # mcsel sets these itself, to keep the cluster private, each worker on one core, and the logs where it looks for them.
 RESERVED = {"security", "protocol", "shared_temp_directory", "processes", "n_workers", "name", "log_directory"}
 LISTENING = {"interface", "host", "port"}
+# Dask opens an HTTP port on every node whatever it is told. These leave it on loopback, with nothing behind it.
+NO_HTTP = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 # A worker with its libraries and compiled kernels, and its share of the process that watches it.
 PROCESS_BYTES = 700 * 2**20
 # Dask kills a worker that takes more of its memory than this.

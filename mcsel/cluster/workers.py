@@ -1,29 +1,25 @@
 """A pool of Dask workers, checked before use and fed a bounded number of tasks at a time."""
 
 import logging
-import signal
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import islice
-from multiprocessing import forkserver, resource_tracker
 from typing import Any
 
 import dask
-from distributed import Client, Future, KilledWorker, LocalCluster, Security, wait
+from distributed import Client, Future, KilledWorker, LocalCluster, Security, get_client, wait
 
 from mcsel.base.errors import InputError
-from mcsel.base.processes import COMPUTING
+from mcsel.base.processes import COMPUTING, start_fork_server
 from mcsel.cluster.inspection import Inspection
-from mcsel.cluster.settings import Cluster, Queue, Running
+from mcsel.cluster.settings import NO_HTTP, Cluster, Queue, Running
 from mcsel.storage.folder import Folder
+from mcsel.storage.stored_study import StoredStudy, Task
 
 log = logging.getLogger(__name__)
 
-# Dask opens an HTTP port on every node whatever it is told. These leave it on loopback, with nothing behind it.
-NO_HTTP = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
 DASK_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -39,28 +35,28 @@ TASKS_PER_THREAD = 3
 
 
 class Pool:
-    def __init__(self, client: Client, folder: Folder, tend: Callable[[], None]) -> None:
-        self.client, self._tend, self._inspection = client, tend, Inspection(folder)
-        self._threads, self._looked = 0, 0.0
+    def __init__(self, client: Client, tend: Callable[[], None]) -> None:
+        self.client, self._tend = client, tend
 
-    def _look_around(self) -> None:
-        if time.monotonic() - self._looked > 1:
-            self._tend()
-            threads = self.client.nthreads()
-            self._inspection.inspect(self.client, threads)
-            self._threads, self._looked = sum(threads.values()), time.monotonic()
+    def _ready_threads(self, inspection: Inspection) -> int:
+        self._tend()
+        threads = self.client.nthreads()
+        inspection.inspect(self.client, threads)
+        return sum(threads.values())
 
-    def map(self, function: Callable[[Any, Any], Any], shared: Any, jobs: Iterable[Any]) -> Iterator[tuple[int, Any]]:
-        """Each job's position and result, as they finish."""
+    def map(self, task: Task, stored: StoredStudy, jobs: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        """Each job's position and result, as they finish. The study's plan may change from one call to the next."""
+        inspection = Inspection(stored.folder)
+        while not (threads := self._ready_threads(inspection)):
+            time.sleep(0.2)
+        guarded, counted_at = inspection.guard(task), time.monotonic()
         waiting, running = enumerate(jobs), dict[Future, int]()
-        while not self._threads:
-            self._look_around()
-            time.sleep(0 if self._threads else 0.2)
-        guarded = self._inspection.guard(function)
         while True:
-            self._look_around()
-            for position, job in islice(waiting, max(0, TASKS_PER_THREAD * max(1, self._threads) - len(running))):
-                running[self.client.submit(guarded, shared, job, pure=False)] = position
+            if time.monotonic() - counted_at > 1:
+                threads, counted_at = self._ready_threads(inspection), time.monotonic()
+            room = TASKS_PER_THREAD * max(1, threads) - len(running)
+            for position, job in islice(waiting, max(0, room)):
+                running[self.client.submit(guarded, job, pure=False)] = position
             if not running:
                 return
             try:
@@ -85,13 +81,13 @@ def workers(cluster: Cluster, cores: int, folder: Folder, task_bytes: int = 0) -
         scheduler: Any
         security, tend = None, lambda: None
         if isinstance(cluster, Queue):
-            from mcsel.cluster.queue import job_queue
+            from mcsel.cluster.queue import job_queue  # Only batch jobs should pay for dask-jobqueue.
 
             scheduler, tend = stack.enter_context(job_queue(cluster, folder, task_bytes))
         elif isinstance(cluster, Running):
             scheduler, security, tend = cluster.address, _security(cluster), _waiting_notice(cluster.address)
         else:
-            stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": _start_method()}))
+            stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": start_fork_server()}))
             scheduler = stack.enter_context(_local_cluster(cores, stack.enter_context(tempfile.TemporaryDirectory())))
         try:
             client = stack.enter_context(Client(scheduler, security=security, timeout=15, set_as_default=True))
@@ -99,24 +95,7 @@ def workers(cluster: Cluster, cores: int, folder: Folder, task_bytes: int = 0) -
             cause = error.__cause__ or error
             raise InputError(f"cluster: cannot use the scheduler at {scheduler}: {cause}") from None
         log.info("scheduler at %s", client.scheduler.address)
-        yield Pool(client, folder, tend)
-
-
-def _start_method() -> str:
-    """On Linux, workers are forked from one process, which imports for them all while the scheduler starts."""
-    if sys.platform == "linux":
-        forkserver.set_forkserver_preload(["distributed", "mcsel.simulation.tasks", "mcsel.simulation.laboratory"])
-        resource_tracker.ensure_running()
-        # They inherit the mask, so Ctrl-C reaches only this process, which then closes them.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        try:
-            forkserver.ensure_running()
-            return "forkserver"
-        except OSError:  # The temporary folder's path may be too long for a socket.
-            pass
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-    return "spawn"
+        yield Pool(client, tend)
 
 
 def _local_cluster(cores: int, scratch: str) -> LocalCluster:
@@ -143,8 +122,6 @@ def _security(cluster: Running) -> Security | None:
 
 
 def _waiting_notice(address: str) -> Callable[[], None]:
-    from distributed import get_client
-
     said = False
 
     def notice() -> None:

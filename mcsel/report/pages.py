@@ -3,14 +3,18 @@
 import base64
 import shlex
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from mcsel.base.errors import InputError
-from mcsel.report.text import heading
 from mcsel.storage.folder import Folder
+from mcsel.storage.plan import Plan
 from mcsel.storage.products import Products, index_of
-from mcsel.storage.reading import open_summary, read_failures, read_verdicts
+from mcsel.storage.reading import failures_in, heading, verdicts_in
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _templates = Environment(
     loader=PackageLoader("mcsel.report"),
@@ -23,12 +27,16 @@ _templates.globals["heading"] = heading
 _templates.filters["grouped"] = "{:,}".format
 
 
-def write_report(folder: Folder, figures: dict[Path, bytes]) -> None:
-    """With its figures and tables."""
+def write_report(folder: Folder, plan: Plan, summary: "xr.Dataset", cores: int) -> None:
+    """With its figures and tables, whose libraries the index does without."""
+    from plotly.offline import get_plotlyjs
+
     from mcsel import export
     from mcsel.report.explorer import explorer_data
+    from mcsel.report.images import draw_figures
 
-    plan, summary, verdicts = folder.read_plan(), open_summary(folder.path), read_verdicts(folder.path)
+    verdicts = verdicts_in(folder)
+    figures = draw_figures(summary, verdicts, folder.figures, cores)
     tables = {
         folder.tables / "summary.csv": export.to_csv(export.tidy(summary)),
         folder.tables / "league.md": export.league_markdown(summary),
@@ -40,35 +48,29 @@ def write_report(folder: Folder, figures: dict[Path, bytes]) -> None:
 
     page = _templates.get_template("report.html").render(
         plan=plan,
-        judged=[own for own in verdicts if own["verdict"] != "not_applicable"],
-        not_applicable=[own for own in verdicts if own["verdict"] == "not_applicable"],
+        judged=[verdict for verdict in verdicts if verdict["verdict"] != "not_applicable"],
+        not_applicable=[verdict for verdict in verdicts if verdict["verdict"] == "not_applicable"],
         picture=picture,
         league=export.league_table(summary),
-        failures=read_failures(folder.path),
+        failures=failures_in(folder),
         quadrature=summary.quadrature_error.max(["n", "delta", "t"]).values,
         command=f"mcsel run {shlex.quote(('./' if plan.name.startswith('-') else '') + plan.name + '.yaml')}",
         data=explorer_data(summary),
-        plotly=_plotly_script(),
+        plotly=get_plotlyjs(),
     )
     texts = tables | {folder.report: page}
     Products(folder).report.write(figures | {path: text.encode() for path, text in texts.items()})
-
-
-def _plotly_script() -> str:
-    from plotly.offline import get_plotlyjs
-
-    return get_plotlyjs()
 
 
 def write_index(results: Path) -> None:
     studies = []
     for folder in (Folder(trace.parent) for trace in sorted(results.glob("*/trace.zarr"))):
         try:
-            verdicts = read_verdicts(folder.path) if folder.report.exists() else None
-            plan = folder.read_plan()
+            plan, verdicts = folder.read_plan(), verdicts_in(folder)
         except InputError:
-            verdicts = plan = None
-        judged = [own for own in verdicts or [] if own["verdict"] != "not_applicable"]
-        studies.append({"name": folder.path.name, "plan": plan if verdicts else None, "judged": judged})
+            plan, verdicts = None, []
+        is_finished = verdicts and folder.report.exists()
+        judged = [verdict for verdict in verdicts if verdict["verdict"] != "not_applicable"]
+        studies.append({"name": folder.path.name, "plan": plan if is_finished else None, "judged": judged})
     page = _templates.get_template("index.html").render(studies=studies)
     index_of(results).write({results / "index.html": page.encode()})

@@ -2,19 +2,13 @@
 
 import shutil
 import textwrap
-from typing import Any
 
 from mcsel.storage.folder import Folder
-from mcsel.storage.reading import read_failures, read_verdicts
-
-
-def heading(verdict: dict[str, Any]) -> str:
-    subject = f" of {verdict['subject']}" if verdict["subject"] else ""
-    return verdict["claim"] + subject + (f" at δ = {verdict['delta']:.3g}" if verdict["delta"] else "")
+from mcsel.storage.reading import failures_in, heading, verdicts_in
 
 
 def describe_study(folder: Folder) -> str:
-    plan, verdicts = folder.read_plan(), read_verdicts(folder.path)
+    plan, verdicts = folder.read_plan(), verdicts_in(folder)
     width = min(110, max(60, shutil.get_terminal_size((110, 0)).columns))
 
     def indented(text: str) -> str:
@@ -24,7 +18,7 @@ def describe_study(folder: Folder) -> str:
     for verdict in verdicts:
         if verdict["verdict"] != "not_applicable":
             lines += [f"  {heading(verdict)}: {verdict['verdict']}", indented(verdict["reason"])]
-    if others := dict.fromkeys(own["claim"] for own in verdicts if own["verdict"] == "not_applicable"):
+    if others := dict.fromkeys(verdict["claim"] for verdict in verdicts if verdict["verdict"] == "not_applicable"):
         lines += ["  not_applicable (verdicts.json names the assumptions):", indented(", ".join(others))]
     lines += [f"  {line}" for line in failure_lines(folder)]
     lines.append(f"  Files: {folder.path}/ (report.html, verdicts.json, figures/, tables/, summary.zarr, trace.zarr)")
@@ -33,7 +27,7 @@ def describe_study(folder: Folder) -> str:
 
 def failure_lines(folder: Folder) -> list[str]:
     return [
-        f"{own['status']} in up to {own['replicates']:,} replicate(s), "
-        f"at d = {', '.join(map(str, own['d']))}. {own['meaning']}"
-        for own in read_failures(folder.path)
+        f"{failure['status']} in up to {failure['replicates']:,} replicate(s), "
+        f"at d = {', '.join(map(str, failure['d']))}. {failure['meaning']}"
+        for failure in failures_in(folder)
     ]

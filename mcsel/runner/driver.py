@@ -16,6 +16,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
+import psutil
 from pydantic import AfterValidator, BeforeValidator
 
 from mcsel.base.errors import InputError
@@ -98,12 +99,16 @@ class Run:
     def prepare(self, cores: int) -> None:
         """Check every study, claim its folder until this process ends, and mark the steps that are due."""
         admitted = {name: admit(path, self.folder(name), fresh=self.config.fresh) for name, path in self.files.items()}
-        if isinstance(self.config.cluster, Queue):
-            for study in (each.study for each in admitted.values() if not each.is_planned):
-                self.config.cluster.job_bytes(task_bytes(study, block_size(study)))  # Refuses too little memory.
+        cluster = self.config.cluster
+        memory = {name: task_bytes(ready.study, block_size(ready.study)) for name, ready in admitted.items()}
         for name, ready in admitted.items():
-            self._claim(self.folder(name))
-            Request(admitted=ready, cluster=self.config.cluster, cores=cores).leave_in(self.folder(name))
+            if isinstance(cluster, Queue) and not ready.is_planned:
+                cluster.job_bytes(memory[name])  # Refuses too little memory.
+        for name, ready in admitted.items():
+            self._claim(folder := self.folder(name))
+            request = Request(cluster=cluster, cores=cores, task_bytes=memory[name])
+            write_atomically(folder.admitted, ready.model_dump_json())
+            write_atomically(folder.request, request.model_dump_json())
             self._mark_due(name, ready)
         for damaged in index_of(self.results).lost():
             damaged.unlink(missing_ok=True)
@@ -129,14 +134,15 @@ class Run:
         for mark, is_due in due.items():
             if is_due or not mark.exists():
                 write_atomically(mark, uuid.uuid4().hex)  # Snakemake compares a small file's contents, too.
-        self._finished += [] if any(due.values()) else [name]
+        if not any(due.values()):
+            self._finished.append(name)
 
     @property
     def index(self) -> Path:
         return index_of(self.results).place_for(self.results / "index.html")
 
     @property
-    def has_own_workers(self) -> bool:
+    def has_remote_workers(self) -> bool:
         """If so, a step only directs them. Otherwise it computes, and belongs wherever Snakemake sends its jobs."""
         return not isinstance(self.config.cluster, Local)
 
@@ -146,8 +152,7 @@ class Run:
 
     def megabytes(self, name: str, threads: int) -> int:
         """For a step that Snakemake submits as a job: itself, and each worker with its task."""
-        study = self.request(name).admitted.study
-        return (threads * task_bytes(study, block_size(study)) + (threads + 1) * PROCESS_BYTES) // 10**6
+        return (threads * self.request(name).task_bytes + (threads + 1) * PROCESS_BYTES) // 10**6
 
     def finished_figures(self) -> Iterator[tuple[str, Path]]:
         for name in self._finished:
@@ -179,8 +184,6 @@ def _let_go(lock: Any, folder: Folder, created: list[Path]) -> None:
 
 def _stop_steps(*_: Any) -> None:
     """Left to itself, Snakemake would wait for a running step to finish."""
-    import psutil
-
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             if child.cmdline()[1:4] == ["-m", "mcsel", "step"]:

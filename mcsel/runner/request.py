@@ -7,21 +7,18 @@ from pydantic import Field
 
 from mcsel.base.settings import Settings
 from mcsel.cluster.settings import AnyCluster
-from mcsel.simulation.admission import Admitted
 from mcsel.storage.folder import Folder
-from mcsel.storage.written import write_atomically
 
 
 class Request(Settings):
-    admitted: Admitted
+    """The admitted study lies beside it, since reading a study may mean parsing a table."""
+
     cluster: AnyCluster
     cores: int
+    task_bytes: int  # the memory that one of the simulation's tasks takes
     # The process of the workflow. A step stops when that dies.
     host: str = Field(default_factory=socket.gethostname)
     process: int = Field(default_factory=os.getpid)
-
-    def leave_in(self, folder: Folder) -> None:
-        write_atomically(folder.request, self.model_dump_json())
 
     @classmethod
     def left_in(cls, folder: Folder) -> "Request":

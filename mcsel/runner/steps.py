@@ -1,27 +1,36 @@
-"""One rule of the workflow, as a process of its own."""
+"""One rule of the workflow, as a process of its own.
+
+Each imports only what it needs, and only after starting the fork server, so that the two import side by side.
+"""
 
 import gc
 import logging
-import os
 import signal
 import socket
 import sys
-import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import psutil
-
-from mcsel.base.processes import heeded_signals
+from mcsel.base.processes import heeded_signals, start_fork_server, stop_with
+from mcsel.cluster.settings import Cluster, Local, Running
+from mcsel.runner.request import Request
 from mcsel.storage.folder import Folder
 from mcsel.storage.products import Products
 
 if TYPE_CHECKING:
-    from mcsel.runner.request import Request
+    from mcsel.storage.stored_study import Mapper
 
 log = logging.getLogger("mcsel")
+
+# One process tallies this many values in about the time that starting workers takes.
+WORTH_WORKERS = 5e7
+# What the fork server imports for each kind of helper. Dask would import pandas in each, and xarray dask.array.
+FOR_WORKERS = ["distributed", "pandas", "mcsel.cluster.inspection", "mcsel.simulation.tasks"]
+FOR_FIGURES = ["mcsel.report.images", "mcsel.figures", "dask.array"]
 
 
 def run_step(name: str, path: Path, log_file: Path, cores: int) -> None:
@@ -35,14 +44,12 @@ def run_step(name: str, path: Path, log_file: Path, cores: int) -> None:
 
             write_index(path)
         else:
-            from mcsel.runner.request import Request
-
             folder = Folder(path)
             request = Request.left_in(folder)
             if request.host == socket.gethostname():
-                _stop_with(request.process)
+                stop_with(request.process)  # Snakemake's steps would go on after it has been killed.
             with folder.writing():
-                (_simulate if name == "simulate" else _aggregate)(folder, request, cores)
+                (_simulate if name == "simulate" else _aggregate)(folder, request.cluster, cores)
     except BaseException as error:
         log.info("%s stopped: %s", name, str(error) or "interrupted", exc_info=True)
         raise
@@ -50,26 +57,56 @@ def run_step(name: str, path: Path, log_file: Path, cores: int) -> None:
     gc.freeze()  # Collecting the libraries' objects on the way out would take longer than some steps.
 
 
-def _simulate(folder: Folder, request: "Request", cores: int) -> None:
+def _simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
+    if isinstance(cluster, Local):
+        start_fork_server(*FOR_WORKERS)
+    from mcsel.simulation.admission import Admitted
     from mcsel.simulation.planning import make_plan
     from mcsel.simulation.tasks import simulate
+    from mcsel.study.costs import task_bytes
 
-    make_plan(request.admitted, folder)
-    simulate(folder, request.cluster, cores)
+    stored = make_plan(Admitted.model_validate_json(folder.admitted.read_bytes()), folder)
+    with workers_on_demand(cluster, cores, folder, task_bytes(stored.study, stored.plan.block)) as mapper:
+        simulate(stored, mapper)
 
 
-def _aggregate(folder: Folder, request: "Request", cores: int) -> None:
+def _aggregate(folder: Folder, cluster: Cluster, cores: int) -> None:
+    from mcsel.storage.stored_study import StoredStudy, in_process
+    from mcsel.study.costs import cells
+
+    stored = StoredStudy.read(folder)
+    is_large = stored.study.replicates * len(stored.study.n) * cells(stored.study) > WORTH_WORKERS
+    if is_large and isinstance(cluster, Local):
+        start_fork_server(*FOR_FIGURES, *FOR_WORKERS)
+    elif cores > 1:
+        start_fork_server(*FOR_FIGURES)
+    from mcsel.analysis.aggregation import tally_bytes
     from mcsel.analysis.summary import summarise
-    from mcsel.analysis.verdicts import judge
-    from mcsel.report.images import draw_figures
+    from mcsel.analysis.verdicts import gather_evidence, judge
     from mcsel.report.pages import write_report
 
     if not Products(folder).summary.is_intact():
         began = time.monotonic()
-        summarise(folder, request.cluster, cores)
+        with workers_on_demand(cluster, cores, folder, tally_bytes(stored)) as mapper:
+            summarise(stored, mapper if is_large or isinstance(cluster, Running) else in_process)
         log.info("the summary took %.1f s", time.monotonic() - began)
-    judge(folder)
-    write_report(folder, draw_figures(folder, cores))
+    evidence = gather_evidence(stored)
+    judge(evidence, folder)
+    write_report(folder, stored.plan, evidence.summary, cores)
+
+
+@contextmanager
+def workers_on_demand(cluster: Cluster, cores: int, folder: Folder, task_bytes: int) -> Iterator["Mapper"]:
+    """A mapper whose first call starts the cluster, and whose later calls share it."""
+    with ExitStack() as stack:
+
+        @cache
+        def started() -> "Mapper":
+            from mcsel.cluster.workers import workers
+
+            return stack.enter_context(workers(cluster, cores, folder, task_bytes)).map
+
+        yield lambda task, stored, jobs: started()(task, stored, jobs)
 
 
 def _log_to(file: Path) -> None:
@@ -95,16 +132,3 @@ def _stop_on_signals() -> None:
 
     for number in signals:
         signal.signal(number, stop)
-
-
-def _stop_with(workflow: int) -> None:
-    """Snakemake's steps would go on after it has been killed."""
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(workflow)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.25)
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    threading.Thread(target=watch, daemon=True).start()

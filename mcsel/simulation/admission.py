@@ -89,7 +89,7 @@ def _stored_plan(folder: Folder, fresh: bool) -> Plan | None:
 
 def _check_work(study: Study, folder: Folder, plan: Plan | None, fresh: bool) -> None:
     for part in study.custom_parts:
-        from mcsel.study.conformance import check_part
+        from mcsel.study.conformance import check_part  # It loads the kernels, which few studies need here.
 
         check_part(part, inputs=study.problem.width, loss=study.loss)
     stored = 0

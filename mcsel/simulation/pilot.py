@@ -46,7 +46,8 @@ def run_pilot(study: Study) -> Pilot:
             by_n[n] = Cost(seconds / count, stored.pop("theta"), sum(stored.values()))
         tracemalloc.start()
         laboratory.simulate(study.n[-1], range(count))
+        replicate_bytes = sum(values.nbytes for values in curves.values()) // count
         # A whole block's results are held, joined and compressed at once.
-        peak = tracemalloc.get_traced_memory()[1] + 3 * block * sum(own.nbytes for own in curves.values()) // count
+        peak = tracemalloc.get_traced_memory()[1] + 3 * block * replicate_bytes
         tracemalloc.stop()
     return Pilot(by_n, resting + peak, block)

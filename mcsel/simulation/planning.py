@@ -15,7 +15,8 @@ from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import METHOD, Plan, revised
 from mcsel.storage.products import Products
-from mcsel.storage.trace import TraceStore, discard_trace, lay_out
+from mcsel.storage.stored_study import StoredStudy
+from mcsel.storage.trace import discard_trace, lay_out
 from mcsel.storage.written import write_atomically
 from mcsel.study.costs import block_size
 from mcsel.study.definition import Study
@@ -26,7 +27,8 @@ LIBRARIES = ("numpy", "scipy", "numba", "xarray", "zarr", "dask", "snakemake")
 PROBE_N = 4
 
 
-def make_plan(admitted: Admitted, folder: Folder) -> None:
+def make_plan(admitted: Admitted, folder: Folder) -> StoredStudy:
+    """Also mends the trace's coordinates and metadata, and removes the drafts that killed writers left."""
     study = admitted.study
     old = _plan_to_extend(admitted, folder)
     laboratory = Laboratory(study, old.optima if old else None)
@@ -62,6 +64,7 @@ def make_plan(admitted: Admitted, folder: Folder) -> None:
     if old is None:
         discard_trace(folder)
     folder.write_plan(plan)
+    Ledger(folder, plan).sweep()
     lay_out(folder, plan)
     if outdated := [name for name in outdated if name in plan.variables]:
         log.warning(
@@ -73,6 +76,7 @@ def make_plan(admitted: Admitted, folder: Folder) -> None:
         log.warning("%s: %s", plan.name, remark)
     for d, optimum in zip(plan.d, plan.optima, strict=True):
         log.info("d = %d: least true error %.12g; %s", d, optimum.error, optimum.broken or "A1 to A3 hold")
+    return StoredStudy(folder, plan, study)
 
 
 def _plan_to_extend(admitted: Admitted, folder: Folder) -> Plan | None:
@@ -81,10 +85,9 @@ def _plan_to_extend(admitted: Admitted, folder: Folder) -> Plan | None:
         return None
     plan, study = folder.read_plan(), admitted.study
     require_same_study(folder, plan, study)  # A file that it reads may have changed since it was admitted.
-    laboratory = Laboratory(study, plan.optima)
-    if not _may_have_misread(plan, study):
-        check_draws(folder, plan, laboratory)
-    if plan.method < METHOD and not _reproduces(folder, plan, laboratory):
+    stored = StoredStudy(folder, plan, study)
+    laboratory = Laboratory(study, plan.optima) if _may_have_misread(plan, study) else checked_laboratory(stored)
+    if plan.method < METHOD and not _reproduces(stored, laboratory):
         log.warning(
             "%s: this release does not reproduce the stored replicates, as happens if a table was misread or compiled "
             "code was mixed up, so the whole study is computed again",
@@ -99,17 +102,17 @@ def _may_have_misread(plan: Plan, study: Study) -> bool:
     return plan.method == 1 and isinstance(study.problem, Table) and study.problem.path is not None
 
 
-def _reproduces(folder: Folder, plan: Plan, laboratory: Laboratory) -> bool:
+def _reproduces(stored: StoredStudy, laboratory: Laboratory) -> bool:
     """Whether the first stored replicate comes out the same. Only early epochs count: later ones amplify rounding."""
+    plan, names = stored.plan, ["empirical_error", "true_error"]
     if laboratory.study.d.tolist() != plan.d or not _draws_agree(plan, laboratory):
         return False
-    ledger, names = Ledger(folder, plan), ["empirical_error", "true_error"]
-    lay_out(folder, plan)  # Mends any damage to the metadata, which reading needs.
+    lay_out(stored.folder, plan)  # Mends any damage to the metadata, which reading needs.
     blocks = sorted(plan.blocks(), key=lambda block: (block.n, block.replicates.start))
-    for n, replicates in filter(ledger.sound_replicates, blocks):
-        stored, again = TraceStore(folder, plan).read(n, replicates[:1], names), laboratory.simulate(n, replicates[:1])
+    for n, replicates in filter(stored.trace.ledger.sound_replicates, blocks):
+        before, again = stored.trace.read(n, replicates[:1], names), laboratory.simulate(n, replicates[:1])
         rounding = 1e-9 * abs(plan.optima[0].error) + 1e-24
-        return all(np.allclose(stored[name][..., :2], again[name][..., :2], 1e-6, rounding, True) for name in names)
+        return all(np.allclose(before[name][..., :2], again[name][..., :2], 1e-6, rounding, True) for name in names)
     return False
 
 
@@ -117,13 +120,16 @@ def _draws_agree(plan: Plan, laboratory: Laboratory) -> bool:
     return np.allclose(_probe(laboratory), plan.probe, rtol=1e-9, atol=1e-12)
 
 
-def check_draws(folder: Folder, plan: Plan, laboratory: Laboratory) -> None:
+def checked_laboratory(stored: StoredStudy) -> Laboratory:
+    """Refuses a study whose seed no longer gives the samples that it did."""
+    plan, laboratory = stored.plan, Laboratory(stored.study, stored.plan.optima)
     if not _draws_agree(plan, laboratory):
         was = ", ".join(f"{name} {plan.versions[name]}" for name in ("numpy", "scipy"))
         cause = f"its seed now draws other samples than it did with {was}"
         if _may_have_misread(plan, laboratory.study):
             cause += f", or mcsel {plan.versions['mcsel']} read its table differently; running it again mends that"
-        raise InputError(f"the study {refusal(folder, [cause])}")
+        raise InputError(f"the study {refusal(stored.folder, [cause])}")
+    return laboratory
 
 
 def _order(old: Plan | None, study: Study) -> list[int]:

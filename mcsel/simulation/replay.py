@@ -10,21 +10,14 @@ import zarr
 from mcsel.base.errors import InputError
 from mcsel.base.threads import one_blas_thread
 from mcsel.base.variables import as_dataset, attributes, variable
-from mcsel.simulation.laboratory import SAMPLE_VALUES, Laboratory
-from mcsel.simulation.planning import check_draws
+from mcsel.simulation.laboratory import SAMPLE_VALUES
+from mcsel.simulation.planning import checked_laboratory
 from mcsel.storage.datasets import COMPRESSORS, consolidating, provenance
 from mcsel.storage.folder import Folder
-from mcsel.storage.plan import METHOD, Plan
+from mcsel.storage.plan import METHOD
 from mcsel.storage.products import Products, zarr_keys
-from mcsel.storage.stored_study import study_of
+from mcsel.storage.stored_study import StoredStudy
 from mcsel.study.costs import require_disk
-
-
-def _reopened(folder: Folder) -> tuple[Plan, Laboratory]:
-    plan = folder.read_plan()
-    laboratory = Laboratory(study_of(folder, plan), plan.optima)
-    check_draws(folder, plan, laboratory)
-    return plan, laboratory
 
 
 def replay(folder: str | PathLike[str], n: int, replicate: int) -> xr.Dataset:
@@ -32,8 +25,8 @@ def replay(folder: str | PathLike[str], n: int, replicate: int) -> xr.Dataset:
 
     `x` is as the machines take it, so for a linear machine its first column is the constant.
     """
-    plan, laboratory = _reopened(Folder(folder))
-    study = laboratory.study
+    stored = StoredStudy.read(Folder(folder))
+    study, laboratory = stored.study, checked_laboratory(stored)
     if n not in study.n:
         raise InputError(f"n: the study has {', '.join(map(str, study.n))}, not {n}")
     if replicate not in range(study.replicates):
@@ -43,14 +36,13 @@ def replay(folder: str | PathLike[str], n: int, replicate: int) -> xr.Dataset:
         (x, y), start, curves = laboratory.samples(n, only), laboratory.starts(n, only), laboratory.simulate(n, only)
     arrays = {name: values[0] for name, values in (curves | {"x": x, "y": y, "theta0": start}).items()}
     coordinates = {"n": n, "replicate": only[0], "delta": study.delta, "d": study.d, "t": study.t}
-    return as_dataset(arrays, coordinates, without=("n", "replicate")).assign_attrs(
-        provenance(plan), method_version=METHOD
-    )
+    about = provenance(stored.plan) | {"method_version": METHOD}
+    return as_dataset(arrays, coordinates, without=("n", "replicate")).assign_attrs(about)
 
 
-def write_samples(folder: Folder, replicates: int | None = None) -> None:
+def write_samples(stored: StoredStudy, replicates: int | None = None) -> None:
     """samples.zarr, with a group for each n. It appears only when it is whole."""
-    plan, laboratory = _reopened(folder)
+    folder, plan, laboratory = stored.folder, stored.plan, checked_laboratory(stored)
     count, sizes = min(replicates or plan.replicates, plan.replicates), laboratory.study.n
     columns = laboratory.samples(2, range(1))[0].shape[-1]
     require_disk(folder.path, 8 * count * sum(sizes) * (columns + 1), "Ask for fewer with --replicates")
@@ -77,9 +69,8 @@ def write_samples(folder: Folder, replicates: int | None = None) -> None:
             for name, shape in {"x": (n, columns), "y": (n,)}.items()
         ]
         for first in range(0, count, together):
-            for array, values in zip(
-                arrays, laboratory.samples(n, range(count)[first : first + together]), strict=True
-            ):
+            drawn = laboratory.samples(n, range(count)[first : first + together])
+            for array, values in zip(arrays, drawn, strict=True):
                 array[first : first + together] = values
     with consolidating():
         zarr.consolidate_metadata(draft)

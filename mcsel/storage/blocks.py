@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from mcsel.base.errors import InputError
 from mcsel.base.variables import variable
-from mcsel.storage.folder import Folder
+from mcsel.storage.folder import HOW_TO_FINISH, Folder
 from mcsel.storage.plan import Block, Plan, revised
 from mcsel.storage.written import DRAFTS, write_atomically
 
@@ -40,9 +40,9 @@ class Ledger:
         return [name for name in self.plan.variables if with_theta or name != "theta"]
 
     def chunk_key(self, block: Block, name: str) -> str:
-        return (
-            f"{name}/c.{self.plan.n_order.index(block.n)}.0.{self.number(block)}{'.0' * len(variable(name).dims[3:])}"
-        )
+        """As zarr names it: by its position along n, δ, the replicates, and then each other dimension."""
+        position = [self.plan.n_order.index(block.n), 0, self.number(block)] + [0 for _ in variable(name).dims[3:]]
+        return f"{name}/c.{'.'.join(map(str, position))}"
 
     def _path(self, block: Block) -> Path:
         return self.folder.records / str(block.n) / f"{self.number(block)}.json"
@@ -88,9 +88,7 @@ class Ledger:
     def require_finished(self) -> None:
         """The plan says so only once every block has been written. Damage since then is caught on reading."""
         if not self.plan.is_finished:
-            raise InputError(
-                f"{self.folder.path} is unfinished. Run the study to finish it; `mcsel status` shows how far it is."
-            )
+            raise InputError(f"{self.folder.path} is unfinished. {HOW_TO_FINISH}")
 
     def report_damage(self, block: Block | str, what: str) -> DamagedResults:
         with suppress(OSError):  # A reader may have no right to write; `mcsel status` by the owner then does it.

@@ -50,7 +50,7 @@ def files_of_store(keys: dict[str, Any], path: Path) -> dict[Path, bytes]:
 def as_files(dataset: "xr.Dataset", path: Path, plan: Plan) -> dict[Path, bytes]:
     keys: dict[str, Any] = {}
     described = describe(dataset).assign_attrs(provenance(plan))
-    encoding = {name: {"chunks": own.shape, "compressors": COMPRESSORS} for name, own in described.variables.items()}
+    encoding = {name: {"chunks": described[name].shape, "compressors": COMPRESSORS} for name in described.variables}
     described.to_zarr(MemoryStore(keys), consolidated=False, zarr_format=3, write_empty_chunks=True, encoding=encoding)
     return files_of_store(keys, path)
 
@@ -61,7 +61,8 @@ def load(path: Path) -> "xr.Dataset":
 
     try:
         dataset = xr.open_zarr(path, chunks=None, zarr_format=3).load()
-        if all((path / str(name) / "c").joinpath(*"0" * own.ndim).exists() for name, own in dataset.variables.items()):
+        chunks = (path.joinpath(str(name), "c", *("0" for _ in dataset[name].dims)) for name in dataset.variables)
+        if all(chunk.exists() for chunk in chunks):
             return dataset
     except (ValueError, RuntimeError, FileNotFoundError):
         pass

@@ -19,6 +19,7 @@ from mcsel.storage.written import write_atomically
 
 log = logging.getLogger(__name__)
 
+HOW_TO_FINISH = "Run the study to finish it; `mcsel status` shows how far it is."
 # Wildcards and path variables; and the names that a results folder uses for itself.
 SNAKEMAKE_SYNTAX = re.compile(r"[{}\n\\]|<(?=[a-z][a-z0-9_]*>)|^\.|(?<=^index)\.(?=(mcsel\.)*html$)")
 
@@ -50,6 +51,7 @@ class Folder:
         self.simulation_due = self.state / "simulation-due"
         self.aggregation_due = self.state / "aggregation-due"
         self.request = self.state / "request.json"
+        self.admitted = self.state / "admitted.json"
         self.run_lock = self.state / "run.lock"
         self.step_lock = self.state / "step.lock"
         self.keys = self.state / "keys"

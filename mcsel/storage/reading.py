@@ -1,4 +1,4 @@
-"""Reading a study's results."""
+"""Reading a study's results. Verdicts are read without importing xarray or zarr, which take a second."""
 
 from os import PathLike
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter
 
 from mcsel.base.errors import InputError
-from mcsel.storage.folder import Folder
+from mcsel.storage.folder import HOW_TO_FINISH, Folder
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -22,8 +22,8 @@ def open_trace(folder: Location) -> "xr.Dataset":
     from mcsel.storage.blocks import Ledger
     from mcsel.storage.trace import CheckedStore
 
-    own = Folder(folder)
-    ledger = Ledger(own, own.read_plan())
+    results = Folder(folder)
+    ledger = Ledger(results, results.read_plan())
     ledger.require_finished()
     trace = xr.open_zarr(CheckedStore(ledger), zarr_format=3)
     return trace if ledger.plan.n_order == sorted(ledger.plan.n_order) else trace.sortby("n")
@@ -33,28 +33,39 @@ def open_summary(folder: Location) -> "xr.Dataset":
     """The estimates of a study, each with its Monte Carlo standard error as `<name>_se`."""
     from mcsel.storage.datasets import load
 
-    own = Folder(folder)
-    _require(own, (own.summary / "zarr.json").exists(), "summary")
-    return load(own.summary)
+    store = _checked(folder).summary
+    if not (store / "zarr.json").exists():
+        raise InputError(f"{store.parent} has no summary yet. {HOW_TO_FINISH}")
+    return load(store)
 
 
 def read_verdicts(folder: Location) -> list[dict[str, Any]]:
     """The entries of verdicts.json, each with its claim's `statement` and what it rests on."""
-    own = Folder(folder)
-    verdicts, evidence = _entries(own, own.verdicts), _entries(own, own.evidence)
+    return verdicts_in(_checked(folder))
+
+
+def _checked(location: Location) -> Folder:
+    """Refuses a folder that holds no study, or one in a newer format."""
+    folder = Folder(location)
+    folder.read_plan()
+    return folder
+
+
+def verdicts_in(folder: Folder) -> list[dict[str, Any]]:
+    verdicts, evidence = _entries(folder.verdicts), _entries(folder.evidence)
     if len(verdicts) != len(evidence):
-        raise _damaged(own.verdicts)
+        raise _damaged(folder.verdicts)
     return [verdict | support for verdict, support in zip(verdicts, evidence, strict=True)]
 
 
-def read_failures(folder: Location) -> list[dict[str, Any]]:
+def failures_in(folder: Folder) -> list[dict[str, Any]]:
     """For each kind of failure: the most replicates that it hit in any one cell, the sizes hit, and what it means."""
-    own = Folder(folder)
-    return _entries(own, own.failures)
+    return _entries(folder.failures)
 
 
-def _entries(folder: Folder, file: Path) -> list[dict[str, Any]]:
-    _require(folder, file.exists(), "verdicts")
+def _entries(file: Path) -> list[dict[str, Any]]:
+    if not file.exists():
+        raise InputError(f"{file.parent} has no verdicts yet. {HOW_TO_FINISH}")
     try:
         return TypeAdapter(list[dict[str, Any]]).validate_json(file.read_bytes())
     except ValueError:
@@ -67,19 +78,24 @@ def _damaged(file: Path) -> InputError:
 
 def open_evidence(folder: Location, claim: str, delta: float | None = None) -> "xr.Dataset":
     """What one verdict rests on: `estimate`, `lower` and `upper` over (series, n). `delta` defaults to the largest."""
-    charted = [own for own in read_verdicts(folder) if own["chart"]]
-    found = [own for own in charted if own["claim"] == claim and (delta is None or own["delta"] in (None, delta))]
+    charted = [verdict for verdict in read_verdicts(folder) if verdict["chart"]]
+    found = [verdict for verdict in charted if verdict["claim"] == claim]
+    if delta is not None:
+        found = [verdict for verdict in found if verdict["delta"] in (None, delta)]
     if not found:
-        listing = ", ".join(f"{own['claim']} (δ = {own['delta']})" if own["delta"] else own["claim"] for own in charted)
+        listing = ", ".join(each["claim"] + (f" (δ = {each['delta']})" if each["delta"] else "") for each in charted)
         raise InputError(f"{folder} has no evidence on {claim}{f' at δ = {delta}' if delta else ''}; it has {listing}")
-    return evidence_dataset(max(found, key=lambda own: own["delta"] or 0))
+    return evidence_dataset(max(found, key=lambda verdict: verdict["delta"] or 0))
+
+
+def heading(verdict: dict[str, Any]) -> str:
+    subject = f" of {verdict['subject']}" if verdict["subject"] else ""
+    return verdict["claim"] + subject + (f" at δ = {verdict['delta']:.3g}" if verdict["delta"] else "")
 
 
 def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
     import numpy as np
     import xarray as xr
-
-    from mcsel.report.text import heading
 
     chart = dict(verdict["chart"])
     series, n = chart.pop("series"), chart.pop("n")
@@ -90,11 +106,3 @@ def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
     about = {key: value for key, value in chart.items() if value is not None}
     about |= {"title": heading(verdict), "verdict": verdict["verdict"], "reason": verdict["reason"]}
     return xr.Dataset(bands, {"series": list(series), "n": n}, about)
-
-
-def _require(folder: Folder, present: bool, what: str) -> None:
-    folder.read_plan()
-    if not present:
-        raise InputError(
-            f"{folder.path} has no {what} yet. Run the study to finish it; `mcsel status` shows how far it is."
-        )

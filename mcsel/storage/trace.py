@@ -50,14 +50,8 @@ def lay_out(folder: Folder, plan: Plan) -> None:
     # The growing coordinates have chunks of a fixed size, so that old metadata can read the new chunks.
     for name, values in coordinates.items():
         create(name, (name,), values.dtype, {"n": 256, "replicate": 2**16}, -1)[:] = values
-    for name in plan.variables:
-        create(
-            name,
-            variable(name).dims,
-            variable(name).dtype,
-            {"n": 1, "replicate": plan.block},
-            variable(name).fill_value,
-        )
+    for curve in map(variable, plan.variables):
+        create(curve.name, curve.dims, curve.dtype, {"n": 1, "replicate": plan.block}, curve.fill_value)
     for path, content in files_of_store(keys, folder.trace).items():
         write_atomically(path, content)
     # Curves that only a removed criterion needed stay on disk, for its return, but out of the dataset.

@@ -20,7 +20,7 @@ rule aggregate:
         ),
     log:
         STUDY / "logs/aggregate.log",
-    localrule: RUN.has_own_workers
+    localrule: RUN.has_remote_workers
     conda:
         same_environment
     threads: cores

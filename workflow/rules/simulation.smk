@@ -6,7 +6,7 @@ rule simulate:
         touch(STUDY / ".state/simulated"),
     log:
         STUDY / "logs/simulate.log",
-    localrule: RUN.has_own_workers
+    localrule: RUN.has_remote_workers
     conda:
         same_environment
     threads: cores
