@@ -21,8 +21,9 @@ from mcsel.models.losses import Loss
 from mcsel.problems.base import Problem
 from mcsel.problems.noise import Noise
 from mcsel.runner.driver import Config
-from mcsel.study.definition import ClaimSettings, Start, Study, Training
+from mcsel.study.definition import Study
 from mcsel.study.families import Growth, NestedModels
+from mcsel.study.sections import ClaimSettings, Start, Training
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "<!-- Written by scripts/write_references.py -->\n"

@@ -92,7 +92,7 @@ def test_slurm_workers_in_another_namespace_give_the_local_trace_over_tls(site, 
         # As at their time limit.
         site.call(site.head, f"scancel {' '.join(first_jobs)}")
         assert run.wait() == 0, run.log.read_text()
-    assert "in the slurm queue" in run.log.read_text() and "submitting another" in run.log.read_text()
+    assert "Waiting for workers" in run.log.read_text() and "submitting another" in run.log.read_text()
     assert not site.jobs() and not folder.keys.exists()
     # Slurm's own messages reach the same logs.
     assert sum("CANCELLED" in file.read_text() for file in (folder.logs / "jobs").iterdir()) >= 2

@@ -21,7 +21,7 @@ class Best(NamedTuple):
 
 
 @np.errstate(invalid="ignore")
-def best_candidates(true_error: Tally, d: Integers, t: Floats) -> dict[str, tuple[Any, ...]]:
+def best_candidates(true_error: Tally, d: Integers, t: Floats) -> dict[str, Best]:
     def best_cell(error: Floats) -> Integers:
         return first_minimum(error.reshape(*error.shape[:-2], -1))
 
@@ -36,7 +36,7 @@ def best_candidates(true_error: Tally, d: Integers, t: Floats) -> dict[str, tupl
         error = true_error.pooled(draws)[0]
         for name, (_, find, _) in finders.items():
             resampled[name].append(find(error))
-    best: dict[str, tuple[Any, ...]] = {}
+    best: dict[str, Best] = {}
     for name, (dims, find, long_name) in finders.items():
         value, picks = find(true_error.pooled()[0]).astype(float), np.concatenate(resampled[name])
         support = (picks == value).mean(0)

@@ -1,6 +1,5 @@
 """A run of stored replicates at one n, with each criterion's choices in it."""
 
-from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -23,21 +22,11 @@ class Picks(NamedTuple):
     t: Integers  # (fold, delta, d)
 
 
-class _Visible(Mapping[str, Any]):
-    def __init__(self, span: "Span") -> None:
-        self._span = span
-        self._names = [name for name in span.store.plan.variables if not variable(name).needs_population]
+class _Visible(dict[str, Any]):
+    """The curves that need no knowledge of P. Any other that a criterion asks for is refused."""
 
-    def __getitem__(self, name: str) -> Any:
-        if name not in self._names:
-            raise KeyError(f"a criterion cannot read '{name}'; it has {', '.join(self._names)}")
-        return self._span[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
+    def __missing__(self, name: str) -> Any:
+        raise KeyError(f"a criterion cannot read '{name}'; it has {', '.join(self)}")
 
 
 class Span:
@@ -54,10 +43,10 @@ class Span:
             self._read[name] = self.store.read(self.n, self.replicates, [name])[name][:, :, : len(self.d)]
         return self._read[name]
 
-    @property
+    @cached_property
     def candidates(self) -> Candidates:
-        """Not cached: a cycle of references would keep a finished span's arrays in memory."""
-        return Candidates(self.n, self.d, self.t, self.study.loss, _Visible(self))
+        names = [name for name in self.store.plan.variables if not variable(name).needs_population]
+        return Candidates(self.n, self.d, self.t, self.study.loss, _Visible({name: self[name] for name in names}))
 
     @cached_property
     def choices(self) -> tuple[Integers, Integers]:

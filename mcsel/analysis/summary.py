@@ -75,20 +75,16 @@ class _Assembler:
         for statistic in statistics_of(self.plan):
             variables |= self._estimate(statistic)
         quantiles = np.array([[quantile_with_error(at_n.excess, share) for share in QUANTILES] for at_n in self.totals])
-        variables |= estimate(
-            "excess_quantile",
-            ("n", "quantile", *BY_CRITERION),
-            quantiles[:, :, 0],
-            quantiles[:, :, 1],
-            "quantile of the excess error",
-            f"Over the first {len(self.totals[0].excess):,} replicates; means are heavy-tailed where sizes approach n.",
-        )
+        about = f"Over the first {len(self.totals[0].excess):,} replicates; means are heavy-tailed where d nears n."
+        dims, parts = ("n", "quantile", *BY_CRITERION), (quantiles[:, :, 0], quantiles[:, :, 1])
+        variables |= estimate("excess_quantile", dims, *parts, "quantile of the excess error", about)
         best = [best_candidates(tally, self.study.d, self.study.t) for tally in self._tallies("generalization_error")]
-        for name, (dims, *_, long_name, description) in best[0].items():
-            value, error, support = (self._by_n([at_n[name][k] for at_n in best], dims) for k in (1, 2, 3))
-            variables |= estimate(name, ("n", *dims), value, error, long_name, description)
-            about = (f"support for {name}", "The share of resamples that pick the same.")
-            variables[f"{name}_support"] = _described(("n", *dims), support, *about)
+        for name, first in best[0].items():
+            by_n = ([getattr(at_n[name], part) for at_n in best] for part in ("value", "standard_error", "support"))
+            value, error, support = (self._by_n(values, first.dims) for values in by_n)
+            variables |= estimate(name, ("n", *first.dims), value, error, first.long_name, first.description)
+            about = "The share of resamples that pick the same."
+            variables[f"{name}_support"] = _described(("n", *first.dims), support, f"support for {name}", about)
         variables |= self._population(self._by_n(quadrature, GRID))
         summary = xr.Dataset(variables, self.coordinates | {"parameter": np.arange(self.study.d[-1])})
         return self._finished(summary).transpose("criterion", "rival", "n", "delta", ...)

@@ -56,3 +56,10 @@ def finite_array(name: str, values: ArrayLike) -> Floats:
         value = numbers[tuple(place)]
         raise InputError(f"{name}{place.tolist()} is {'NaN' if np.isnan(value) else value}; it should be finite")
     return numbers
+
+
+def centre_and_scale(values: Floats, *, unit_range: bool) -> tuple[Floats, Floats]:
+    """To subtract and then divide by, so that each column spans [−1, 1], or else has mean 0 and variance 1."""
+    if unit_range:
+        return (values.min(0) + values.max(0)) / 2, np.ptp(values, axis=0) / 2
+    return values.mean(0), values.std(0)

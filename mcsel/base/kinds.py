@@ -6,15 +6,7 @@ from operator import or_
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import (
-    Field,
-    GetCoreSchemaHandler,
-    PlainSerializer,
-    SerializationInfo,
-    ValidationInfo,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
-)
+import pydantic
 
 from mcsel.base.settings import Part, fold_case
 from mcsel.base.user_code import find_class
@@ -27,12 +19,12 @@ class AnyKind:
 
     base: type[Part]
 
-    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> Any:
+    def __get_pydantic_core_schema__(self, source: Any, handler: pydantic.GetCoreSchemaHandler) -> Any:
         kinds = reduce(or_, self.base.kinds())
-        handling = Field(discriminator="kind"), WrapValidator(self._validate), PlainSerializer(_dump)
-        return handler.generate_schema(Annotated[kinds, *handling])
+        reading = pydantic.Field(discriminator="kind"), pydantic.WrapValidator(self._validate)
+        return handler.generate_schema(Annotated[kinds, *reading, pydantic.PlainSerializer(_dump)])
 
-    def _validate(self, value: Any, built_in: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+    def _validate(self, value: Any, built_in: Any, info: pydantic.ValidationInfo) -> Any:
         if isinstance(value, self.base):
             return value
         value = {"kind": value} if isinstance(value, str) else value
@@ -57,5 +49,5 @@ class AnyKind:
         return part
 
 
-def _dump(part: Part, info: SerializationInfo) -> Any:
+def _dump(part: Part, info: pydantic.SerializationInfo) -> Any:
     return part._origin | part.model_dump(mode=info.mode)

@@ -21,15 +21,14 @@ def files_of(source: Path) -> list[Path]:
     """The file itself, or a package's files."""
     if not source.is_dir():
         return [source]
-    inner = (file.relative_to(source).parts for file in source.rglob("*") if file.is_file())
-    files = [
-        source.joinpath(*parts)
-        for parts in sorted(inner)
-        if not any(part.startswith((".", "__pycache__")) for part in parts)
-    ]
+    files = [file for file in sorted(source.rglob("*")) if file.is_file() and not _is_hidden(file.relative_to(source))]
     if sum(file.stat().st_size for file in files) > MOST_BYTES:
         raise InputError(f"{source}: a package is copied into the results, and the limit is {MOST_BYTES // 2**20} MiB")
     return files
+
+
+def _is_hidden(path: Path) -> bool:
+    return any(part.startswith((".", "__pycache__")) for part in path.parts)
 
 
 def digest_of(source: Path) -> str:

@@ -34,8 +34,8 @@ COORDINATES = {
 class Variable:
     name: str
     long_name: str
-    description: str
     _: KW_ONLY
+    description: str
     # Whether it takes knowledge of P, and so is hidden from criteria. θ does, since a local start is placed by θ*.
     needs_population: bool
     dims: tuple[str, ...] = CELL
@@ -49,111 +49,48 @@ class Variable:
         return np.nan if self.dtype is np.float64 else -1
 
 
+# fmt: off
 CURVES = (
-    Variable(
-        "theta",
-        "parameters θ_t",
-        "The machine's parameters; NaN beyond its size, and beyond `keep_theta` replicates.",
-        needs_population=True,
-        dims=(*CELL, "parameter"),
-        stored_if=(),
-    ),
-    Variable("empirical_error", "empirical error E_n", "The mean loss over D_n.", needs_population=False, stored_if=()),
-    Variable(
-        "true_error",
-        "true error E",
-        "The expected loss under P, by quadrature or over a finite population.",
-        needs_population=True,
-        stored_if=(),
-    ),
-    Variable(
-        "true_zero_one",
-        "true 0-1 error",
-        "The probability of a wrong label.",
-        needs_population=True,
-        stored_if=("labelled",),
-    ),
-    Variable(
-        "status",
-        "status",
-        "What happened at the checkpoint; see `flag_meanings`.",
-        needs_population=False,
-        dtype=np.int8,
-        stored_if=(),
-    ),
-    Variable(
-        "empirical_zero_one",
-        "empirical 0-1 error",
-        "The share of D_n that is given the wrong label.",
-        needs_population=False,
-        stored_if=("labelled",),
-    ),
-    Variable(
-        "complexity",
-        "effective complexity C",
-        "C(n, d, t), from the Hessian and the gradients on D_n.",
-        needs_population=False,
-        stored_if=("smooth",),
-    ),
-    Variable(
-        "control",
-        "control variate",
-        "Has mean zero, and cancels the leading noise of E − E_n − C when added to it.",
-        needs_population=True,
-        stored_if=("smooth",),
-    ),
-    Variable("distance", "distance from θ*", "|θ_t − θ*(d)|.", needs_population=True, stored_if=("smooth",)),
-    Variable(
-        "worst_gap",
-        "worst gap in the class",
-        "The supremum over the class of true less empirical error.",
-        needs_population=True,
-        stored_if=("searchable",),
-    ),
-    Variable(
-        "loo_error",
-        "leave-one-out error",
-        "Estimated with no refitting; inf where the estimate cannot be trusted.",
-        needs_population=False,
-    ),
-    Variable(
-        "cv_error",
-        "cross-validated error",
-        "The mean loss of each example when its fold is left out of training.",
-        needs_population=False,
-    ),
-    Variable(
-        "validation_error",
-        "validation error",
-        "The mean loss over the validation share of D_n.",
-        needs_population=False,
-    ),
-    Variable("test_error", "test error", "The mean loss over the test share of D_n.", needs_population=False),
+    Variable("theta", "parameters θ_t", needs_population=True, stored_if=(), dims=(*CELL, "parameter"),
+             description="The machine's parameters; NaN beyond its size, and beyond `keep_theta` replicates."),
+    Variable("empirical_error", "empirical error E_n", needs_population=False, stored_if=(),
+             description="The mean loss over D_n."),
+    Variable("true_error", "true error E", needs_population=True, stored_if=(),
+             description="The expected loss under P, by quadrature or over a finite population."),
+    Variable("true_zero_one", "true 0-1 error", needs_population=True, stored_if=("labelled",),
+             description="The probability of a wrong label."),
+    Variable("status", "status", needs_population=False, stored_if=(), dtype=np.int8,
+             description="What happened at the checkpoint; see `flag_meanings`."),
+    Variable("empirical_zero_one", "empirical 0-1 error", needs_population=False, stored_if=("labelled",),
+             description="The share of D_n that is given the wrong label."),
+    Variable("complexity", "effective complexity C", needs_population=False, stored_if=("smooth",),
+             description="C(n, d, t), from the Hessian and the gradients on D_n."),
+    Variable("control", "control variate", needs_population=True, stored_if=("smooth",),
+             description="Has mean zero, and cancels the leading noise of E − E_n − C when added to it."),
+    Variable("distance", "distance from θ*", needs_population=True, stored_if=("smooth",),
+             description="|θ_t − θ*(d)|."),
+    Variable("worst_gap", "worst gap in the class", needs_population=True, stored_if=("searchable",),
+             description="The supremum over the class of true less empirical error."),
+    Variable("loo_error", "leave-one-out error", needs_population=False,
+             description="Estimated with no refitting; inf where the estimate cannot be trusted."),
+    Variable("cv_error", "cross-validated error", needs_population=False,
+             description="The mean loss of each example when its fold is left out of training."),
+    Variable("validation_error", "validation error", needs_population=False,
+             description="The mean loss over the validation share of D_n."),
+    Variable("test_error", "test error", needs_population=False,
+             description="The mean loss over the test share of D_n."),
 )
 NEVER_STORED = (
-    Variable(
-        "theta0",
-        "start θ_0",
-        "Where descent begins.",
-        needs_population=True,
-        dims=("n", "delta", "replicate", "d", "parameter"),
-    ),
-    Variable(
-        "x",
-        "inputs",
-        "The inputs of D_n, as the machines take them.",
-        needs_population=False,
-        dims=("replicate", "example", "input"),
-    ),
-    Variable("y", "targets", "The targets of D_n.", needs_population=False, dims=("replicate", "example")),
-    Variable(
-        "score",
-        "criterion's score",
-        "What the criterion minimises; inf where it does not search, or training failed.",
-        needs_population=False,
-        dims=("d", "t"),
-    ),
+    Variable("theta0", "start θ_0", needs_population=True, dims=(*CELL[:-1], "parameter"),
+             description="Where descent begins."),
+    Variable("x", "inputs", needs_population=False, dims=("replicate", "example", "input"),
+             description="The inputs of D_n, as the machines take them."),
+    Variable("y", "targets", needs_population=False, dims=("replicate", "example"),
+             description="The targets of D_n."),
+    Variable("score", "criterion's score", needs_population=False, dims=("d", "t"),
+             description="What the criterion minimises; inf where it does not search, or training failed."),
 )
+# fmt: on
 _BY_NAME = {entry.name: entry for entry in (*CURVES, *NEVER_STORED)}
 PREFIXES = {
     "folds": " The prefix gives the number of folds.",

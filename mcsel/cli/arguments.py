@@ -102,9 +102,7 @@ def _study_commands(command: Command) -> None:
         "mcsel status",
         "mcsel status results/polynomial",
     )
-    status.add_argument(
-        "folders", nargs="*", type=Path, metavar="FOLDER", help="study or results folders, or study files"
-    )
+    status.add_argument("folders", nargs="*", type=Path, metavar="PLACE", help="result folders, or study files")
     status.add_argument("--results", type=Path, default=Path("results"), metavar="DIR", help="default: results")
 
     samples = command(
@@ -137,18 +135,12 @@ def _select_command(command: Command) -> None:
     select.add_argument("--features", metavar="A,B", help="the input columns (default: all that are usable)")
     select.add_argument("--machine", metavar="KIND", help="network (the default), linear or polynomial")
     select.add_argument("--sizes", metavar="1,2,4", help="a network's hidden units, or the other machines' d")
-    select.add_argument(
-        "--criterion", default="o_loo", metavar="NAME", help="o_loo (the default), o, c, aic, bic, cv, …"
-    )
-    select.add_argument(
-        "--task", choices=["regression", "classification"], help="default: a target with two values is a class"
-    )
+    select.add_argument("--criterion", default="o_loo", metavar="NAME", help="o_loo (the default), o, c, bic, cv, …")
+    select.add_argument("--task", choices=["regression", "classification"], help="default: two values are classes")
     select.add_argument("--epochs", type=_count, metavar="T", help="the last finite checkpoint")
     select.add_argument("--seed", type=_whole, default=0, help="for the start (default: 0)")
     select.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
-    select.add_argument(
-        "--figure", type=Path, metavar="FILE", help="draw the criterion over (d, t), as .png, .svg or .pdf"
-    )
+    select.add_argument("--figure", type=Path, metavar="FILE", help="the criterion over (d, t): .png, .svg or .pdf")
     select.add_argument("--model", type=Path, metavar="FILE", help="save the fitted model, as JSON")
     select.add_argument("--predict", type=Path, metavar="FILE", help="a second table to predict; needs --output")
     select.add_argument("--output", type=Path, metavar="FILE", help="the CSV file for those predictions")

@@ -76,17 +76,16 @@ def _changes(folder: Folder, plan: Plan, study: Study | None) -> list[str]:
     return []
 
 
-def _count_blocks(ledger: Ledger, running: bool) -> tuple[Counter[int], list[str]]:
+def _count_blocks(ledger: Ledger, only_count: bool) -> tuple[Counter[int], list[str]]:
     """The sound replicates at each n, and a line for each damaged block."""
     done, faults = Counter[int](), []
     for block in ledger.plan.blocks():
         recorded = min(ledger.recorded_replicates(block), len(block.replicates))
-        fault = "its record is missing" if ledger.plan.is_finished and not recorded else None
-        if recorded:
-            fault = ledger.damage(block)
+        lacks_record = "its record is missing" if ledger.plan.is_finished else None
+        fault = ledger.damage(block) if recorded else lacks_record
         if not fault:
             done[block.n] += recorded
-        elif not running:
+        elif not only_count:
             ledger.report_damage(block, fault)
             faults.append(f"  {block}: {fault}")
     return done, faults
@@ -126,11 +125,8 @@ def plan(studies: list[Path], results: Path, cores: int | None) -> None:
     for path in studies:
         folder = Folder.of_study(results, path)
         study = admit(path, folder).study
-        pilot, stored = run_pilot(study), Counter[int]()
-        if folder.has_blocks():
-            ledger = Ledger(folder, folder.read_plan())
-            for block in ledger.plan.blocks():
-                stored[block.n] += min(ledger.recorded_replicates(block), len(block.replicates))
+        pilot = run_pilot(study)
+        stored = _count_blocks(Ledger(folder, folder.read_plan()), True)[0] if folder.has_blocks() else Counter[int]()
         left = {n: max(0, study.replicates - stored[n]) for n in study.n}
         seconds = sum(left[n] * cost.seconds for n, cost in pilot.by_n.items())
         kept = min(study.replicates, study.keep_theta or study.replicates)

@@ -26,19 +26,9 @@ MOST_REMARKS = 10
 
 
 def select(
-    file: Path,
-    target: str,
-    features: str | None,
-    criterion: str,
-    task: str | None,
-    seed: int,
-    as_json: bool,
-    figure: Path | None,
-    model: Path | None,
-    predict: Path | None,
-    output: Path | None,
-    **settings: Any,
+    file: Path, target: str, criterion: str, task: str | None, seed: int, as_json: bool, **settings: Any
 ) -> None:
+    features, figure, model, predict, output = map(settings.pop, ("features", "figure", "model", "predict", "output"))
     if bool(predict) != bool(output):
         raise InputError("--predict and --output go together: the table to predict, and the CSV file to write")
     if figure and figure.suffix.lower() not in FIGURE_FORMATS:

@@ -15,7 +15,6 @@ from mcsel.cluster.settings import Queue
 
 log = logging.getLogger(__name__)
 
-NOTICE_SECONDS = 60
 # A worker that merely crashed is restarted within its job in this time.
 RESTART_SECONDS = 3
 # The queue is asked only while a job has yet to connect, at pauses that double from the first to the last.
@@ -55,7 +54,7 @@ class Keeper:
     def __init__(self, cluster: Any, settings: Queue, make_job: Callable[..., Any], logs: Path) -> None:
         self.cluster, self.settings, self.make_job, self.logs = cluster, settings, make_job, logs
         self.jobs: dict[str, _Job] = {}
-        self.noticed = self.asked = -float("inf")
+        self.asked = -float("inf")
         self.pause = self.first_pause = min(FIRST_PAUSE, settings.patience)
 
     def tend(self) -> None:
@@ -71,9 +70,6 @@ class Keeper:
         attempts = [self._drop(name) for name in ended + self._vanished()]
         if attempts or not self.jobs:
             self._submit(attempts or [1] * self.settings.jobs)
-        if not present and time.monotonic() - self.noticed > NOTICE_SECONDS:
-            self.noticed = time.monotonic()
-            log.warning("Waiting for %d job(s) in the %s queue", self.settings.jobs, self.settings.scheduler)
 
     def _vanished(self) -> list[str]:
         """The jobs that left the queue before they connected."""
@@ -116,11 +112,14 @@ class Keeper:
 
         try:
             self.cluster.sync(submit)
+        except KeyboardInterrupt:
+            self.cluster.sync(submit)  # Only a job whose submission has ended can be cancelled.
+            raise
         except RuntimeError as error:
             reason = str(error).rpartition("stderr:")[2].strip() or error
             raise InputError(f"cluster: the job was refused: {reason}") from None
         for name, job in new.items():
             job.id = self.cluster.workers[name].job_id
-            log.info("job %s will write to %s", job.id, job.log)
+            log.info("Job %s is in the %s queue, and will write to %s", job.id, self.settings.scheduler, job.log)
         self.jobs |= new
         self.asked, self.pause = time.monotonic(), self.first_pause

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 import dask
-from distributed import Client, Future, KilledWorker, LocalCluster, Security, get_client, wait
+from distributed import Client, Future, KilledWorker, LocalCluster, Security, wait
 
 from mcsel.base.errors import InputError
 from mcsel.base.processes import COMPUTING, start_fork_server
@@ -32,15 +32,19 @@ DASK_SETTINGS = {
     "distributed.admin.tick.interval": "1s",
 }
 TASKS_PER_THREAD = 3
+NOTICE_SECONDS = 60
 
 
 class Pool:
     def __init__(self, client: Client, tend: Callable[[], None]) -> None:
-        self.client, self._tend = client, tend
+        self.client, self._tend, self._noticed = client, tend, -float("inf")
 
     def _ready_threads(self, inspection: Inspection) -> int:
         self._tend()
         threads = self.client.nthreads()
+        if not threads and time.monotonic() - self._noticed > NOTICE_SECONDS:
+            self._noticed = time.monotonic()
+            log.warning("Waiting for workers to join the scheduler at %s", self.client.scheduler.address)
         inspection.inspect(self.client, threads)
         return sum(threads.values())
 
@@ -85,7 +89,7 @@ def workers(cluster: Cluster, cores: int, folder: Folder, task_bytes: int = 0) -
 
             scheduler, tend = stack.enter_context(job_queue(cluster, folder, task_bytes))
         elif isinstance(cluster, Running):
-            scheduler, security, tend = cluster.address, _security(cluster), _waiting_notice(cluster.address)
+            scheduler, security = cluster.address, _security(cluster)
         else:
             stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": start_fork_server()}))
             scheduler = stack.enter_context(_local_cluster(cores, stack.enter_context(tempfile.TemporaryDirectory())))
@@ -119,16 +123,3 @@ def _security(cluster: Running) -> Security | None:
     files = {"tls_ca_file": cluster.ca, "tls_client_cert": cluster.cert, "tls_client_key": cluster.key}
     given = {name: str(path) for name, path in files.items() if path}
     return Security(require_encryption=True, **given) if given else None
-
-
-def _waiting_notice(address: str) -> Callable[[], None]:
-    said = False
-
-    def notice() -> None:
-        nonlocal said
-        idle = not get_client().nthreads()
-        if idle and not said:
-            log.warning("Waiting for workers to join the scheduler at %s", address)
-        said = idle
-
-    return notice

@@ -78,7 +78,7 @@ class Criterion(Part):
         scores = nonfinite_to_inf(self.score(candidates))
         # With no minimiser, as for separable classes, E_n is still near its infimum, and a penalty on it is sound.
         status = candidates.curves["status"]
-        unusable = failed(status) & ((status != Status.NO_LIMIT.value) | self.estimates_error)
+        unusable = failed(status) & ((status != int(Status.NO_LIMIT)) | self.estimates_error)
         eligible = self.searched(candidates.n, candidates.d, candidates.t) & ~unusable
         return np.where(eligible, scores if self.over_time else scores[..., None], np.inf)
 

@@ -32,11 +32,8 @@ def _shared_by_all_kernels() -> bytes:
 def unique_name(function: Callable[..., Any], inlines: Sequence[Callable[..., Any]], options: dict[str, bool]) -> str:
     """Differs whenever the machine code could: with the sources, the captured values, the compiler or the processor."""
     captured = [cell.cell_contents for cell in function.__closure__ or ()]
-    particular = (
-        [value.__qualname__ if callable(value) else value for value in captured],
-        [inspect.getsource(inlined) for inlined in inlines],
-        options,
-    )
+    values = [value.__qualname__ if callable(value) else value for value in captured]
+    particular = values, [inspect.getsource(inlined) for inlined in inlines], options
     digest = hashlib.sha256(_shared_by_all_kernels() + repr(particular).encode())
     return f"{function.__name__}_{digest.hexdigest()[:16]}"
 

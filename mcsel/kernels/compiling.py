@@ -8,6 +8,7 @@ import numba
 from numba import types
 from numba.extending import register_jitable
 
+from mcsel.base.arrays import Floats
 from mcsel.kernels.caching import enable_cache, unique_name
 
 Function = Callable[..., Any]
@@ -26,6 +27,9 @@ GRAM = types.void(VECTOR, MATRIX, MATRIX, MATRIX, VECTOR, CUBE)
 SLOPES = types.void(VECTOR, VECTOR, VECTOR, types.float64, VECTOR)  # y, weight, score, setting, scratch -> score
 TERMS = types.void(VECTOR, VECTOR, types.float64, MATRIX)  # y, score, setting -> ψ, ψ′, ψ″, q, q′, q″
 UPDATE = types.void(VECTOR, VECTOR, MATRIX, VECTOR)  # theta, gradient, memory, settings -> theta, memory
+# What every pass over the points takes: the x, y and weight of `Points`, the machine's workspace, the loss's setting.
+Inputs = tuple[Floats, Floats, Floats, Floats, float]
+INPUTS = types.Tuple((STACK, CUBE, CUBE, MATRIX, types.float64))
 
 # Sums may be reordered, which vectorises them. NaN and inf keep their meaning, or divergence would be hidden.
 OPTIONS: dict[str, Any] = {"fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy", "nogil": True}
@@ -53,6 +57,11 @@ def kernel(signature: Any, inlines: Sequence[Function] = (), **options: bool) ->
         return dispatcher
 
     return compile_function
+
+
+def over_points(result: Any, pointers: Sequence[Any], *others: Any) -> Callable[[Function], Function]:
+    """Like `kernel`, for one that takes kernels of these signatures, then `Inputs`, then the other arguments."""
+    return kernel(result(*map(types.FunctionType, pointers), INPUTS, *others))
 
 
 class Pointer(types.WrapperAddressProtocol):

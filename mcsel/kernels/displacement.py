@@ -1,26 +1,17 @@
 """Each example's displacement Δ_j, which is θ trained without it less θ, for any machine, loss and optimiser."""
 
+from typing import Any
+
 import numpy as np
 from numba import types
-from numba.types import FunctionType
 
-from mcsel.base.arrays import Booleans, Floats
-from mcsel.kernels.compiling import (
-    CUBE,
-    FORWARD,
-    JACOBIAN,
-    MATRIX,
-    STACK,
-    TERMS,
-    Function,
-    array_helper,
-    helper,
-    kernel,
-)
+from mcsel.base.arrays import Floats
+from mcsel.kernels import compiling as takes
+from mcsel.kernels.compiling import Function, Inputs, array_helper, helper, over_points
 from mcsel.kernels.lanes import WIDTH, load, spread, store, where_above
 from mcsel.kernels.products import combine_four, dot
 from mcsel.kernels.rows import KEPT, LOSS, LOSS_SLOPE, ON_NEW, ON_OLD, OUTPUT_SLOPE, TERM_ROWS
-from mcsel.kernels.surface import POINTS, curvature_in_score, points_of
+from mcsel.kernels.surface import curvature_in_score, points_of
 
 
 @helper
@@ -33,13 +24,7 @@ def _project(axes: Floats, rows: Floats, out: Floats) -> None:
 
 
 @helper
-def _solve(
-    weights: Floats,
-    state: tuple[Floats, Floats, Floats],
-    derivatives: tuple[Floats, Floats],
-    least_free: float,
-    out: tuple[Floats, Floats, Floats],
-) -> None:
+def _solve(weights: Floats, state: Any, derivatives: Any, least_free: float, out: Any) -> None:
     """Solve for each example's left-out slope, q′ + q″ J′Δ. `out` gets score + J′Δ, that slope and, unless empty, Δ."""
     (gradients, displacement, slopes), (values, curvatures), (score, new_slopes, moved) = state, derivatives, out
     for j in range(0, len(score), WIDTH):
@@ -75,40 +60,21 @@ def _score_displaced(forward: Function, x: Floats, work: Floats, theta: Floats, 
         score[j] = scores[j % few]
 
 
-@kernel(
-    MATRIX(
-        *map(FunctionType, (FORWARD, JACOBIAN, TERMS)),
-        *POINTS,
-        *(MATRIX, CUBE, types.boolean, CUBE),
-        *(CUBE, STACK, types.boolean[::1], types.float64),
-        *(STACK, CUBE),
-    )
-)
+_HELD = types.Tuple((takes.MATRIX, takes.CUBE, types.boolean, takes.CUBE))
+_STRIDES = types.Tuple((takes.CUBE, takes.STACK, types.boolean[::1], types.float64, takes.STACK, takes.CUBE))
+
+
+@over_points(takes.MATRIX, (takes.FORWARD, takes.JACOBIAN, takes.TERMS), _HELD, _STRIDES)
 def left_out_errors(
-    forward: Function,
-    jacobian: Function,
-    terms: Function,
-    x: Floats,
-    y: Floats,
-    weight: Floats,
-    work: Floats,
-    setting: float,
-    held: Floats,
-    axes: Floats,
-    gauss_newton: bool,
-    back: Floats,
-    theta: Floats,
-    weights: Floats,
-    advances: Booleans,
-    least_free: float,
-    carried: Floats,
-    turn: Floats,
+    forward: Function, jacobian: Function, terms: Function, inputs: Inputs, curvature: Any, strides: Any
 ) -> Floats:
     """The mean loss at the displaced scores, over (replicate, stop), with J and q″ fixed at `held`.
 
-    The arguments from `theta` on are those of `Strides`, with an empty array for what is absent. `back` is the
+    `curvature` and `strides` hold the fields of their namesakes, with an empty array for what is absent. `back` is the
     transpose of `axes`, given only if the machine itself is to be run at each θ + Δ.
     """
+    (x, y, weight, work, setting), (held, axes, gauss_newton, back) = inputs, curvature
+    theta, weights, advances, least_free, carried, turn = strides
     (replicates, stops, d), size = theta.shape, y.shape[2]
     error = np.zeros((replicates, stops))
     values, rows = np.empty((TERM_ROWS, size)), np.empty((d, size))
@@ -116,13 +82,13 @@ def left_out_errors(
     moved, in_theta = np.empty((d if len(back) else 0, size)), np.empty((d + 3, size))
     score, curvatures, slopes, spare_slopes = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     for r in range(replicates):
-        inputs, targets, shares = points_of(r, x, y, weight)
+        tiled_x, targets, shares = points_of(r, x, y, weight)
         for tile in range(len(targets)):
-            forward(held[r], inputs[tile], work, score)
+            forward(held[r], tiled_x[tile], work, score)
             terms(targets[tile], score, setting, values)
             for j in range(size):
                 curvatures[j], slopes[j] = curvature_in_score(values, j, gauss_newton), 0.0
-            jacobian(held[r], inputs[tile], work, rows)
+            jacobian(held[r], tiled_x[tile], work, rows)
             _project(axes[r], rows, gradients)
             if len(turn):
                 _project(turn[r], carried[r, tile], displacement)
@@ -131,7 +97,7 @@ def left_out_errors(
                     for j in range(size):
                         displacement[i, j] = carried[r, tile, i, j] if len(carried) else 0.0
             for stop in range(stops):
-                forward(theta[r, stop], inputs[tile], work, score)
+                forward(theta[r, stop], tiled_x[tile], work, score)
                 terms(targets[tile], score, setting, values)
                 out = (score, slopes, displacement) if advances[stop] else (score, spare_slopes, moved)
                 _solve(weights[r, stop], (gradients, displacement, slopes), (values, curvatures), least_free, out)
@@ -141,7 +107,7 @@ def left_out_errors(
                 error[r, stop] += 0.0 * dot(shares[tile], score)
                 if len(back):
                     _project(back[r], moved, in_theta)
-                    _score_displaced(forward, inputs[tile], work, theta[r, stop], in_theta, score)
+                    _score_displaced(forward, tiled_x[tile], work, theta[r, stop], in_theta, score)
                 terms(targets[tile], score, setting, values)
                 error[r, stop] += dot(shares[tile], values[LOSS])
             for i in range(d if len(carried) else 0):

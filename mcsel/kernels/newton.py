@@ -2,11 +2,11 @@
 
 import numpy as np
 from numba import types
-from numba.types import FunctionType
 
 from mcsel.base.arrays import FLAT, ROUNDING, Booleans, Floats
-from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, MATRIX, TERMS, Function, helper, kernel
-from mcsel.kernels.surface import POINTS, moments
+from mcsel.kernels import compiling as takes
+from mcsel.kernels.compiling import Function, Inputs, helper, over_points
+from mcsel.kernels.surface import moments
 
 # Convergence is quadratic, so after a step this small θ is right to rounding.
 LAST_STEP = 1e-7
@@ -47,30 +47,27 @@ def _step(curvature: Floats, slope: Floats, scale: float, damping: float, step: 
     return False
 
 
-@kernel(
-    types.Tuple((MATRIX, types.boolean[::1]))(
-        *map(FunctionType, (FORWARD, BACKWARD, GRAM, TERMS)), *POINTS, MATRIX, types.int64
-    )
+@over_points(
+    types.Tuple((takes.MATRIX, types.boolean[::1])),
+    (takes.FORWARD, takes.BACKWARD, takes.GRAM, takes.TERMS),
+    takes.MATRIX,
+    types.int64,
 )
 def minimise(
     forward: Function,
     backward: Function,
     gram: Function,
     terms: Function,
-    x: Floats,
-    y: Floats,
-    weight: Floats,
-    work: Floats,
-    setting: float,
+    inputs: Inputs,
     start: Floats,
     iterations: int,
 ) -> tuple[Floats, Booleans]:
     """θ at the end of each replicate's search, and whether that is a minimiser."""
-    replicates, d = start.shape
+    (x, y, weight, work, setting), (replicates, d) = inputs, start.shape
     theta, found = start.copy(), np.zeros(replicates, np.bool_)
     trial, slope, step = np.empty((1, 1, d)), np.empty(d), np.zeros(d)
     for r in range(replicates):
-        tiled_x, tiled_y, tiled_weight = x[r % len(x) :][:1], y[r % len(y) :][:1], weight[r % len(weight) :][:1]
+        replicate = x[r % len(x) :][:1], y[r % len(y) :][:1], weight[r % len(weight) :][:1], work, setting
         error, damping = np.inf, 3 * FIRST_DAMPING
         curvature, axes = np.zeros(d), np.zeros((d, d)).T
         for iteration in range(iterations + 1):
@@ -80,12 +77,9 @@ def minimise(
                 trial[0, 0, k] = theta[r, k]
                 for i in range(d if iteration else 0):
                     trial[0, 0, k] -= axes[k, i] * step[i]
-            errors, gradient, hessian = moments(
-                forward, backward, gram, terms, tiled_x, tiled_y, tiled_weight, work, setting, trial, False, False
-            )
-            if not (
-                np.isfinite(_length(hessian.ravel())) and (found[r] or errors[0, 0] <= error + ROUNDING * abs(error))
-            ):
+            errors, gradient, hessian = moments(forward, backward, gram, terms, replicate, trial, False, False)
+            is_downhill = found[r] or errors[0, 0] <= error + ROUNDING * abs(error)
+            if not (is_downhill and np.isfinite(_length(hessian.ravel()))):
                 damping *= 4
                 if found[r] or not iteration or damping > 1e16:
                     break

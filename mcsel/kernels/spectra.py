@@ -100,10 +100,8 @@ def _step(diagonal: Floats, beside: Floats, last: Floats, shift: Floats, rows: i
         if i:
             store(beside, (i - 1, 0), sin * length)
         carried, settled, below = cos * coupling, cos * pivot, load(diagonal, (i + 1, 0)) - next_shifts
-        cos, sin = (
-            where_above(size, NEGLIGIBLE, pivot / length, 1.0),
-            where_above(size, NEGLIGIBLE, coupling / length, 0.0),
-        )
+        cos = where_above(size, NEGLIGIBLE, pivot / length, 1.0)
+        sin = where_above(size, NEGLIGIBLE, coupling / length, 0.0)
         store(diagonal, (i, 0), settled + sin * (cos * carried + sin * below) + shifts)
         store(turns, (i, 0), cos)
         store(turns, (i, WIDTH), sin)

@@ -1,32 +1,15 @@
-"""Steps, errors and moments for any machine, loss and optimiser. Points come as the arrays of `Points`."""
+"""Steps, errors and moments for any machine, loss and optimiser."""
+
+from typing import Any
 
 import numpy as np
 from numba import types
-from numba.types import FunctionType
 
 from mcsel.base.arrays import Floats, Integers
-from mcsel.kernels.compiling import (
-    BACKWARD,
-    CUBE,
-    FORWARD,
-    GRAM,
-    INDICES,
-    MATRIX,
-    SLOPES,
-    STACK,
-    TERMS,
-    UPDATE,
-    VECTOR,
-    Function,
-    array_helper,
-    helper,
-    kernel,
-)
+from mcsel.kernels import compiling as takes
+from mcsel.kernels.compiling import Function, Inputs, array_helper, helper, kernel, over_points
 from mcsel.kernels.products import dot
 from mcsel.kernels.rows import LOSS, LOSS_CURVATURE, LOSS_SLOPE, OUTPUT_CURVATURE, OUTPUT_SLOPE, TERM_ROWS
-
-# x, y, weight, the machine's workspace, the loss's setting
-POINTS = (STACK, CUBE, CUBE, MATRIX, types.float64)
 
 
 @array_helper
@@ -34,7 +17,7 @@ def points_of(r: int, x: Floats, y: Floats, weight: Floats) -> tuple[Floats, Flo
     return x[r % len(x)], y[r % len(y)], weight[r % len(weight)]
 
 
-@kernel(MATRIX(FunctionType(FORWARD), CUBE, MATRIX, VECTOR))
+@kernel(takes.MATRIX(types.FunctionType(takes.FORWARD), takes.CUBE, takes.MATRIX, takes.VECTOR))
 def scores(forward: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
     """Over (tile, example), for one replicate's tiles."""
     out = np.empty((len(x), x.shape[2]))
@@ -45,16 +28,9 @@ def scores(forward: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
 
 @helper
 def _fill_gradient(
-    forward: Function,
-    backward: Function,
-    to_slopes: Function,
-    points: tuple[Floats, Floats, Floats],
-    setting: float,
-    theta: Floats,
-    room: tuple[Floats, Floats, Floats],
-    gradient: Floats,
+    forward: Function, backward: Function, to_slopes: Function, points: Any, room: Any, theta: Floats, gradient: Floats
 ) -> None:
-    (x, y, weight), (work, score, scratch) = points, room
+    (x, y, weight), (work, score, scratch, setting) = points, room
     for k in range(len(gradient)):
         gradient[k] = 0.0
     for tile in range(len(y)):
@@ -63,52 +39,40 @@ def _fill_gradient(
         backward(theta, x[tile], work, score, gradient)
 
 
-@kernel(CUBE(*map(FunctionType, (FORWARD, BACKWARD, SLOPES, UPDATE)), *POINTS, MATRIX, VECTOR, INDICES))
+@over_points(
+    takes.CUBE, (takes.FORWARD, takes.BACKWARD, takes.SLOPES, takes.UPDATE), takes.MATRIX, takes.VECTOR, takes.INDICES
+)
 def iterate(
     forward: Function,
     backward: Function,
     to_slopes: Function,
     update: Function,
-    x: Floats,
-    y: Floats,
-    weight: Floats,
-    work: Floats,
-    setting: float,
+    inputs: Inputs,
     start: Floats,
     optimiser_settings: Floats,
     epochs: Integers,
 ) -> Floats:
     """θ at each of the ascending `epochs`."""
-    replicates, d = start.shape
+    (x, y, weight, work, setting), (replicates, d) = inputs, start.shape
     path, memory = np.empty((replicates, len(epochs), d)), np.empty((3, d))
-    room = work, np.empty(y.shape[2]), np.empty(y.shape[2])
-    theta, gradient = np.empty(d), np.empty(d)
+    theta, score, scratch, gradient = np.empty(d), np.empty(y.shape[2]), np.empty(y.shape[2]), np.empty(d)
     for r in range(replicates):
         points = points_of(r, x, y, weight)
         for k in range(d):
             theta[k], memory[0, k], memory[1, k], memory[2, k] = start[r, k], 0.0, 0.0, 0.0
         for t in range(len(epochs)):
             for _ in range(epochs[t - 1] if t else 0, epochs[t]):
-                _fill_gradient(forward, backward, to_slopes, points, setting, theta, room, gradient)
+                _fill_gradient(forward, backward, to_slopes, points, (work, score, scratch, setting), theta, gradient)
                 update(theta, gradient, memory, optimiser_settings)
             for k in range(d):
                 path[r, t, k] = theta[k]
     return path
 
 
-@kernel(MATRIX(*map(FunctionType, (FORWARD, TERMS)), *POINTS, CUBE))
-def errors(
-    forward: Function,
-    terms: Function,
-    x: Floats,
-    y: Floats,
-    weight: Floats,
-    work: Floats,
-    setting: float,
-    theta: Floats,
-) -> Floats:
+@over_points(takes.MATRIX, (takes.FORWARD, takes.TERMS), takes.CUBE)
+def errors(forward: Function, terms: Function, inputs: Inputs, theta: Floats) -> Floats:
     """The weighted mean loss at each θ."""
-    error = np.zeros(theta.shape[:2])
+    (x, y, weight, work, setting), error = inputs, np.zeros(theta.shape[:2])
     score, values = np.empty(y.shape[2]), np.empty((TERM_ROWS, y.shape[2]))
     for r in range(len(theta)):
         tiled_x, tiled_y, tiled_weight = points_of(r, x, y, weight)
@@ -134,21 +98,18 @@ def _mirror(matrix: Floats) -> None:
             matrix[k, i] = matrix[i, k]
 
 
-@kernel(
-    types.Tuple((MATRIX, CUBE, types.Array(types.float64, 5, "C")))(
-        *map(FunctionType, (FORWARD, BACKWARD, GRAM, TERMS)), *POINTS, CUBE, types.boolean, types.boolean
-    )
+_MOMENTS = types.Tuple((takes.MATRIX, takes.CUBE, types.Array(types.float64, 5, "C")))
+
+
+@over_points(
+    _MOMENTS, (takes.FORWARD, takes.BACKWARD, takes.GRAM, takes.TERMS), takes.CUBE, types.boolean, types.boolean
 )
 def moments(
     forward: Function,
     backward: Function,
     gram: Function,
     terms: Function,
-    x: Floats,
-    y: Floats,
-    weight: Floats,
-    work: Floats,
-    setting: float,
+    inputs: Inputs,
     theta: Floats,
     with_outer: bool,
     gauss_newton: bool,
@@ -157,7 +118,7 @@ def moments(
 
     With `gauss_newton`, the Hessian leaves out the machine's own second derivative.
     """
-    matrices = 2 if with_outer else 1
+    (x, y, weight, work, setting), matrices = inputs, 2 if with_outer else 1
     (replicates, checkpoints, d), size = theta.shape, y.shape[2]
     error, gradient = np.zeros((replicates, checkpoints)), np.zeros(theta.shape)
     second = np.zeros((replicates, checkpoints, matrices, d, d))
@@ -169,8 +130,8 @@ def moments(
         for t in range(checkpoints):
             at = theta[r, t]
             for tile in range(len(tiled_y)):
-                inputs, share = tiled_x[tile], tiled_weight[tile]
-                forward(at, inputs, work, score)
+                x_tile, share = tiled_x[tile], tiled_weight[tile]
+                forward(at, x_tile, work, score)
                 terms(tiled_y[tile], score, setting, values)
                 for j in range(size):
                     slope = values[LOSS_SLOPE, j] * values[OUTPUT_SLOPE, j]
@@ -178,8 +139,8 @@ def moments(
                     factors[0, j] = share[j] * curvature_in_score(values, j, gauss_newton)
                     factors[1, j] = slopes[j] * slope
                 error[r, t] += dot(share, values[LOSS])
-                backward(at, inputs, work, slopes, gradient[r, t])
-                gram(at, inputs, work, wanted, second_order_slopes, second[r, t])
+                backward(at, x_tile, work, slopes, gradient[r, t])
+                gram(at, x_tile, work, wanted, second_order_slopes, second[r, t])
             for matrix in range(matrices):
                 _mirror(second[r, t, matrix])
     return error, gradient, second

@@ -28,9 +28,8 @@ class Machine(ABC):
         if self.output not in OUTPUTS:
             raise InputError(f"output: {self.output!r} is unknown. {suggest(self.output, OUTPUTS)}")
         for name, value in vars(self).items():
-            if name in ("d", "inputs", "hidden") and (
-                isinstance(value, bool) or not isinstance(value, Integral) or value < 1
-            ):
+            is_count = isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
+            if name in ("d", "inputs", "hidden") and not is_count:
                 raise InputError(f"{name}: should be a whole number of at least 1, not {value!r}")
 
     @abstractmethod

@@ -99,10 +99,8 @@ class SignalProblem(Problem):
         # Ω has four times the machine's degree, which half as many Gauss nodes integrate exactly.
         count = (self.nodes or max(USUAL_NODES[self.width], 2 * needs.degree + 16)) * needs.refine
         _check_size(count**self.width, needs.refine**self.width)
-        axes = [_gauss(count, self.breaks), *[_gauss(count, [])] * (self.width - 1)]
-        x, weight = (
-            np.stack(np.meshgrid(*along), axis=-1).reshape(-1, self.width) for along in zip(*axes, strict=True)
-        )
+        nodes, weights = zip(_gauss(count, self.breaks), *[_gauss(count, [])] * (self.width - 1), strict=True)
+        x, weight = (np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, self.width) for axes in (nodes, weights))
         return x, weight.prod(axis=1)
 
 
@@ -116,10 +114,8 @@ def _gauss(count: int, breaks: list[float]) -> tuple[Floats, Floats]:
 
     nodes, weight = roots_legendre(count)
     pieces = list(pairwise([-1.0, *breaks, 1.0]))
-    return (
-        np.concatenate([(low + high) / 2 + (high - low) / 2 * nodes for low, high in pieces]),
-        np.concatenate([(high - low) / 2 * weight / weight.sum() for low, high in pieces]),
-    )
+    x = np.concatenate([(low + high) / 2 + (high - low) / 2 * nodes for low, high in pieces])
+    return x, np.concatenate([(high - low) / 2 * weight / weight.sum() for low, high in pieces])
 
 
 @cache

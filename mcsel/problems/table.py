@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from mcsel.base.arrays import Floats
+from mcsel.base.arrays import Floats, centre_and_scale
 from mcsel.base.errors import InputError
-from mcsel.base.scaling import centre_and_scale
 from mcsel.base.settings import AnyCase, Location, Several, Text
 from mcsel.models.machines import Machine
 from mcsel.problems.base import Population, Problem, RuleNeeds

@@ -27,7 +27,7 @@ from mcsel.base.yaml_files import load_yaml
 from mcsel.cluster.settings import PROCESS_BYTES, AnyCluster, Local, Queue
 from mcsel.report.text import describe_study
 from mcsel.runner.request import Request
-from mcsel.simulation.admission import Admitted, admit
+from mcsel.simulation.admission import admit
 from mcsel.storage import locks
 from mcsel.storage.folder import Folder
 from mcsel.storage.products import Products, index_of
@@ -56,13 +56,6 @@ class Config(Settings):
     """Discard the studies' stored results and compute them again. Give it for one run, as `--config fresh=true`."""
 
 
-def named_studies(config: Config) -> dict[str, Path]:
-    name, count = Counter(path.stem for path in config.studies).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"studies: {count} files are named {name}, and would share one results folder")
-    return {Folder.of_study(config.results, path).path.name: path for path in config.studies}
-
-
 class Run:
     """The studies of one call of Snakemake."""
 
@@ -70,7 +63,11 @@ class Run:
 
     def __init__(self, config: dict[str, Any]) -> None:
         self.config: Config = validated(Config, config, "configuration")
-        self.results, self.files = self.config.results, named_studies(self.config)
+        self.results = self.config.results
+        self.files = {Folder.of_study(self.results, path).path.name: path for path in self.config.studies}
+        name, count = Counter(path.stem for path in self.config.studies).most_common(1)[0]
+        if count > 1:
+            raise InputError(f"studies: {count} files are named {name}, and would share one results folder")
         if re.search(r"[{}]|<\w+>", str(self.results)):
             raise InputError(f"results: Snakemake cannot write to {self.results}, as it has brackets")
         self.names = list(self.files)
@@ -99,17 +96,20 @@ class Run:
     def prepare(self, cores: int) -> None:
         """Check every study, claim its folder until this process ends, and mark the steps that are due."""
         admitted = {name: admit(path, self.folder(name), fresh=self.config.fresh) for name, path in self.files.items()}
-        cluster = self.config.cluster
-        memory = {name: task_bytes(ready.study, block_size(ready.study)) for name, ready in admitted.items()}
-        for name, ready in admitted.items():
-            if isinstance(cluster, Queue) and not ready.is_planned:
-                cluster.job_bytes(memory[name])  # Refuses too little memory.
         for name, ready in admitted.items():
             self._claim(folder := self.folder(name))
-            request = Request(cluster=cluster, cores=cores, task_bytes=memory[name])
+            must_simulate = not ready.is_planned or folder.changed_since_simulated()
+            memory = task_bytes(ready.study, block_size(ready.study)) if must_simulate else 0  # It may read a table.
+            if must_simulate and isinstance(self.config.cluster, Queue):
+                self.config.cluster.job_bytes(memory)  # Refuses too little memory.
+            request = Request(cluster=self.config.cluster, cores=cores, task_bytes=memory)
             write_atomically(folder.admitted, ready.model_dump_json())
             write_atomically(folder.request, request.model_dump_json())
-            self._mark_due(name, ready)
+            is_concluded = Products(folder).are_intact()
+            _mark(folder.simulation_due, must_simulate)
+            _mark(folder.aggregation_due, not is_concluded)
+            if is_concluded and not must_simulate:
+                self._finished.append(name)
         for damaged in index_of(self.results).lost():
             damaged.unlink(missing_ok=True)
 
@@ -123,19 +123,6 @@ class Run:
                 + locks.advice(folder.run_lock)
             )
         weakref.finalize(self, _let_go, lock, Folder(state.parent), created)
-
-    def _mark_due(self, name: str, admitted: Admitted) -> None:
-        """By renewing a step's input. Snakemake would overlook a missing output, if asked only for a later one."""
-        folder = self.folder(name)
-        due = {
-            folder.simulation_due: not admitted.is_planned or folder.changed_since_simulated(),
-            folder.aggregation_due: not Products(folder).are_intact(),
-        }
-        for mark, is_due in due.items():
-            if is_due or not mark.exists():
-                write_atomically(mark, uuid.uuid4().hex)  # Snakemake compares a small file's contents, too.
-        if not any(due.values()):
-            self._finished.append(name)
 
     @property
     def index(self) -> Path:
@@ -169,6 +156,12 @@ class Run:
         for folder in map(self.folder, self.names):
             if Products(folder).verdicts.is_intact():
                 print(describe_study(folder), flush=True)
+
+
+def _mark(step_input: Path, is_due: bool) -> None:
+    """Renewing its input makes a step run. Snakemake would overlook a missing output, if asked only for a later one."""
+    if is_due or not step_input.exists():
+        write_atomically(step_input, uuid.uuid4().hex)  # Snakemake compares a small file's contents, too.
 
 
 def _let_go(lock: Any, folder: Folder, created: list[Path]) -> None:

@@ -1,16 +1,15 @@
 """One training run for each size, and each criterion's choice among the checkpoints."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from mcsel.base.arrays import Floats
+from mcsel.base.arrays import Floats, centre_and_scale
 from mcsel.base.errors import InputError
-from mcsel.base.scaling import centre_and_scale
 from mcsel.base.settings import AnyCase, Count, Grid, Positive, Settings
 from mcsel.base.statuses import Status, failed
 from mcsel.base.threads import one_blas_thread
@@ -53,8 +52,7 @@ class Choice(NamedTuple):
     model: Model
 
 
-@dataclass(frozen=True)
-class Search:
+class Search(NamedTuple):
     trace: xr.Dataset  # errors are in the target's units
     choices: list[Choice]
     rate: float

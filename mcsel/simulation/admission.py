@@ -102,13 +102,11 @@ def _check_work(study: Study, folder: Folder, plan: Plan | None, fresh: bool) ->
 
 
 def refusal(folder: Folder, changes: list[str]) -> str:
-    return "\n".join(
-        [
-            f"differs from the study whose results are in {folder.path}:",
-            *(f"  {change}" for change in changes),
-            "Those results are untouched. Undo the change, or keep both by giving the study file a new name or "
-            "choosing another results folder. To replace them, run it with --fresh (Snakemake: --config fresh=true).",
-        ]
+    listing = "".join(f"  {change}\n" for change in changes)
+    return (
+        f"differs from the study whose results are in {folder.path}:\n{listing}"
+        "Those results are untouched. Undo the change, or keep both by giving the study file a new name or "
+        "choosing another results folder. To replace them, run it with --fresh (Snakemake: --config fresh=true)."
     )
 
 

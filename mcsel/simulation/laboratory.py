@@ -10,7 +10,8 @@ from mcsel.base.arrays import Floats
 from mcsel.base.statuses import Status
 from mcsel.simulation.oracles import Oracle, oracle_for
 from mcsel.storage.plan import Optimum
-from mcsel.study.definition import LocalStart, RandomStart, Study
+from mcsel.study.definition import Study
+from mcsel.study.sections import LocalStart, RandomStart
 from mcsel.training.learners import Iterative
 from mcsel.training.measurements import train_and_measure
 from mcsel.training.schedule import Curves

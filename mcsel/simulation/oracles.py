@@ -10,7 +10,7 @@ import numpy as np
 from mcsel.base.arrays import Floats
 from mcsel.models.points import Points
 from mcsel.simulation.control import Control
-from mcsel.simulation.optimum import solve_sizes
+from mcsel.simulation.optimum import OptimumSearch
 from mcsel.storage.plan import Optimum
 from mcsel.study.definition import Study
 from mcsel.training.intervals import Truth
@@ -57,8 +57,11 @@ class SmoothOracle(Oracle):
         return TrueError(self.learner.engines[-1], *self._table)
 
     def solve(self, floor: float | None) -> list[Optimum]:
-        engines, optimiser = self.learner.engines, self.learner.schedule.optimiser
-        return solve_sizes(engines, self.population, self.problem.teacher, floor, optimiser)
+        optima: list[Optimum] = []
+        for engine in self.learner.engines:
+            search = OptimumSearch(engine, self.population, self.learner.schedule.optimiser)
+            optima.append(search.solve(optima, self.problem.teacher, floor))
+        return optima
 
     def true_errors(self, theta: Floats) -> Curves:
         engines = self.learner.engines[: theta.shape[2]]

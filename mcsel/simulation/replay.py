@@ -2,14 +2,14 @@
 
 import shutil
 from os import PathLike
+from typing import Any
 
-import numpy as np
 import xarray as xr
 import zarr
 
 from mcsel.base.errors import InputError
 from mcsel.base.threads import one_blas_thread
-from mcsel.base.variables import as_dataset, attributes, variable
+from mcsel.base.variables import as_dataset
 from mcsel.simulation.laboratory import SAMPLE_VALUES
 from mcsel.simulation.planning import checked_laboratory
 from mcsel.storage.datasets import COMPRESSORS, consolidating, provenance
@@ -49,29 +49,15 @@ def write_samples(stored: StoredStudy, replicates: int | None = None) -> None:
     written, draft = Products(folder).samples, folder.state / "samples"
     if written.is_foreign(folder.samples / "zarr.json") or folder.samples.is_file():
         raise InputError(f"{folder.samples} is there already, and mcsel did not write it; rename it first")
-    root = zarr.create_group(draft, overwrite=True, attributes=provenance(plan))
+    zarr.create_group(draft, overwrite=True, attributes=provenance(plan))
     for n in sizes:
-        group, together = root.create_group(str(n)), min(count, max(1, SAMPLE_VALUES // (n * (columns + 1))))
-        group.create_array(
-            "replicate", data=np.arange(count), dimension_names=["replicate"], attributes=attributes("replicate")
-        )
-        arrays = [
-            group.create_array(
-                name,
-                shape=(count, *shape),
-                chunks=(together, *shape),
-                dtype=float,
-                fill_value=np.nan,
-                compressors=COMPRESSORS,
-                dimension_names=variable(name).dims,
-                attributes=attributes(name),
-            )
-            for name, shape in {"x": (n, columns), "y": (n,)}.items()
-        ]
+        together = min(count, max(1, SAMPLE_VALUES // (n * (columns + 1))))
         for first in range(0, count, together):
-            drawn = laboratory.samples(n, range(count)[first : first + together])
-            for array, values in zip(arrays, drawn, strict=True):
-                array[first : first + together] = values
+            part = range(count)[first : first + together]
+            drawn = dict(zip("xy", laboratory.samples(n, part), strict=True))
+            encoding = {name: {"chunks": values.shape, "compressors": COMPRESSORS} for name, values in drawn.items()}
+            how: dict[str, Any] = {"append_dim": "replicate"} if first else {"encoding": encoding}
+            as_dataset(drawn, {"replicate": part}, without=()).to_zarr(draft, group=str(n), consolidated=False, **how)
     with consolidating():
         zarr.consolidate_metadata(draft)
     written.move_in({folder.samples / key.relative_to(draft): key for key in zarr_keys(draft)})

@@ -33,25 +33,19 @@ def lay_out(folder: Folder, plan: Plan) -> None:
     keys: dict[str, Any] = {}
     root = zarr.create_group(MemoryStore(keys), attributes=provenance(plan))
 
-    def create(name: str, dims: tuple[str, ...], dtype: Any, chunks: dict[str, int], fill: float) -> zarr.Array:
-        shape = tuple(len(coordinates[dim]) for dim in dims)
-        return root.create_array(
-            name,
-            shape=shape,
-            chunks=tuple(chunks.get(dim, length) for dim, length in zip(dims, shape, strict=True)),
-            dtype=dtype,
-            fill_value=fill,
-            compressors=COMPRESSORS,
-            chunk_key_encoding={"name": "default", "separator": "."},
-            dimension_names=dims,
-            attributes=attributes(name),
-        )
+    def create(name: str, dims: tuple[str, ...], chunks: dict[str, int], **storage: Any) -> zarr.Array:
+        shape = {dim: len(coordinates[dim]) for dim in dims}
+        storage |= {"shape": tuple(shape.values()), "chunks": tuple(chunks.get(dim, shape[dim]) for dim in dims)}
+        storage |= {"compressors": COMPRESSORS, "chunk_key_encoding": {"name": "default", "separator": "."}}
+        return root.create_array(name, dimension_names=dims, attributes=attributes(name), **storage)
 
     # The growing coordinates have chunks of a fixed size, so that old metadata can read the new chunks.
     for name, values in coordinates.items():
-        create(name, (name,), values.dtype, {"n": 256, "replicate": 2**16}, -1)[:] = values
+        create(name, (name,), {"n": 256, "replicate": 2**16}, dtype=values.dtype, fill_value=-1)[:] = values
     for curve in map(variable, plan.variables):
-        create(curve.name, curve.dims, curve.dtype, {"n": 1, "replicate": plan.block}, curve.fill_value)
+        create(
+            curve.name, curve.dims, {"n": 1, "replicate": plan.block}, dtype=curve.dtype, fill_value=curve.fill_value
+        )
     for path, content in files_of_store(keys, folder.trace).items():
         write_atomically(path, content)
     # Curves that only a removed criterion needed stay on disk, for its return, but out of the dataset.

@@ -118,12 +118,7 @@ def _loss(loss: Loss, rng: np.random.Generator) -> None:
             _agree(name, given, (term(order - 1, f + STEP) - term(order - 1, f - STEP)) / (2 * STEP))
     if loss.quadratic:
         floor, loss_curvature = loss.parabola
-        _agree(
-            "q",
-            term(0, f),
-            floor + loss_curvature * (y - f) ** 2 / 2,
-            "a quadratic in y − f, which `quadratic` promises,",
-        )
+        _agree("q", term(0, f), floor + loss_curvature * (y - f) ** 2 / 2, "the parabola that `quadratic` promises")
     machine = Linear(1)
     compiled = engine_for(machine, loss).error(machine.points(f[None, :, None], y[None]), np.ones((1, 1)))
     _agree("the compiled loss", compiled, term(0, f).mean(), "NumPy's")
@@ -192,14 +187,9 @@ def _noise(noise: Noise, inputs: int, loss: Loss, seed: int) -> None:
         f"the expected {loss.kind} loss": lambda y: loss.terms(y, centre + 0 * y, loss.setting)[0],
     }
     for name, quantity in quantities.items():
-        exact = (quantity(values) * chance).sum(1)
+        exact, rounding = (quantity(values) * chance).sum(1), abs(quantity(centre + 1e-14) - quantity(centre)).max()
         for part in (slice(None), np.abs(x[:, 0]) < 0.5, x[:, 0] > 0.5, signal > 0.5):
-            _same_mean(
-                name,
-                quantity(drawn)[part].ravel(),
-                exact[part].mean(),
-                rounding=abs(quantity(centre + 1e-14) - quantity(centre)).max(),
-            )
+            _same_mean(name, quantity(drawn)[part].ravel(), exact[part].mean(), rounding)
     if isinstance(noise, AdditiveNoise):  # AIC's constant and the default `kl` rest on sd, whatever the loss.
         _same_mean("the variance of z", noise.draw_unit(rng, drawn.size) ** 2, 1.0)
 

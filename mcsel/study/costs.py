@@ -48,11 +48,8 @@ def task_bytes(study: Study, block: int) -> int:
     """The largest sample with its encodings, a few Hessians, and a block's results with their copies."""
     d, n = int(study.d[-1]), study.n[-1]
     displacements = d if LeaveOneOut() in study.measurements else 0
-    return (
-        8 * n * (4 * (study.problem.width + 2) + 3 * study.polynomial_terms + displacements)
-        + 8 * 16 * d * d
-        + 4 * block * sum(bytes_per_replicate(study))
-    )
+    rows = 4 * (study.problem.width + 2) + 3 * study.polynomial_terms + displacements
+    return 8 * (n * rows + 16 * d * d) + 4 * block * sum(bytes_per_replicate(study))
 
 
 def block_size(study: Study) -> int:

@@ -91,18 +91,14 @@ class Iterative(Learner):
                     engine, sample, begin, path, schedule
                 )
         if "empirical_zero_one" in wanted:
-            curves["empirical_zero_one"] = self._measure(x, y, theta, lambda engine: engine.zero_one_error)
+            curves["empirical_zero_one"] = self.error(x, y, theta, zero_one=True)
         return {"theta": theta} | curves
 
-    def error(self, x: Floats, y: Floats, theta: Floats) -> Floats:
-        return self._measure(x, y, theta, lambda engine: engine.error)
-
-    def _measure(
-        self, x: Floats, y: Floats, theta: Floats, method: Callable[[Engine], Callable[..., Floats]]
-    ) -> Floats:
+    def error(self, x: Floats, y: Floats, theta: Floats, *, zero_one: bool = False) -> Floats:
         values = np.empty(theta.shape[:-1])
         for members, size, engine, sample in self.each(x, y, condense=False):
-            values[members, :, size] = method(engine)(sample, theta[members, :, size, :, : engine.machine.d])
+            measure = engine.zero_one_error if zero_one else engine.error
+            values[members, :, size] = measure(sample, theta[members, :, size, :, : engine.machine.d])
         return values
 
 

@@ -46,9 +46,7 @@ class Measurement(ABC):
 
 @dataclass(frozen=True)
 class LeaveOneOut(Measurement):
-    @property
-    def variables(self) -> list[str]:
-        return ["loo_error"]
+    variables = ["loo_error"]  # noqa: RUF012
 
 
 @dataclass(frozen=True)
@@ -59,9 +57,7 @@ class Folds(Measurement):
     def prefix(self) -> str:
         return f"folds{self.folds}_"
 
-    @property
-    def variables(self) -> list[str]:
-        return ["cv_error"]
+    variables = ["cv_error"]  # noqa: RUF012
 
     @property
     def refits(self) -> int:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcsel.base.arrays import Floats
-from mcsel.models.optimisers import Optimiser
+from mcsel.models.optimisers import Descent, Optimiser
 
 # Arrays by the names in `mcsel.base.variables`.
 Curves = dict[str, Any]
@@ -20,6 +20,9 @@ class Schedule(NamedTuple):
     def epochs(self) -> Floats:
         """The finite checkpoints."""
         return self.t[np.isfinite(self.t)]
+
+
+ONLY_LIMIT = Schedule(Descent(1.0), np.array([np.inf]))
 
 
 class Route(NamedTuple):

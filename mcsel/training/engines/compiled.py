@@ -6,8 +6,8 @@ import numpy as np
 
 from mcsel.base.arrays import Booleans, Floats, dense, nonfinite_to_inf
 from mcsel.kernels import surface
-from mcsel.kernels.losses import LossKernels, loss_kernels
-from mcsel.kernels.updates import update_kernel
+from mcsel.kernels.arithmetic import LossKernels, loss_kernels, update_kernel
+from mcsel.kernels.compiling import Inputs
 from mcsel.models.losses import Loss, ZeroOne
 from mcsel.models.optimisers import Optimiser
 from mcsel.models.outputs import OUTPUTS, Output
@@ -22,14 +22,13 @@ class CompiledEngine(Engine):
     def _compiled_loss(self) -> LossKernels:
         return _compile(self.loss.through(OUTPUTS[self.machine.output])[0], self.loss)
 
-    def _over(self, points: Points, setting: float | None = None) -> tuple[Floats, Floats, Floats, Floats, float]:
-        """The arguments that `surface.POINTS` describes."""
+    def _over(self, points: Points, setting: float | None = None) -> Inputs:
         if setting is None:
             setting = self.loss.through(OUTPUTS[self.machine.output])[1]
-        return points.x, points.y, points.weight, self.machine.workspace(points.y.shape[-1]), setting
+        return points.x, points.y, points.weight, self.machine.workspace(points.y.shape[-1]), float(setting)
 
     def _mean(self, loss: LossKernels, points: Points, theta: Floats, setting: float | None = None) -> Floats:
-        error = surface.errors(self.machine.kernels.forward, loss.terms, *self._over(points, setting), _cube(theta))
+        error = surface.errors(self.machine.kernels.forward, loss.terms, self._over(points, setting), _cube(theta))
         return nonfinite_to_inf(error).reshape(theta.shape[:-1])
 
     def error(self, points: Points, theta: Floats) -> Floats:
@@ -45,7 +44,7 @@ class CompiledEngine(Engine):
     def moments(self, points: Points, theta: Floats, *, outer: bool = False, gauss_newton: bool = False) -> Moments:
         machine = self.machine.kernels
         parts = machine.forward, machine.backward, machine.gram, self._compiled_loss.terms
-        results = surface.moments(*parts, *self._over(points), _cube(theta), outer, gauss_newton)
+        results = surface.moments(*parts, self._over(points), _cube(theta), outer, gauss_newton)
         error, gradient, matrices = (result.reshape(theta.shape[:-1] + result.shape[2:]) for result in results)
         outer_product = matrices[..., 1, :, :] if outer else np.empty((len(theta), 0))
         return Moments(error, gradient, matrices[..., 0, :, :], outer_product)
@@ -53,27 +52,25 @@ class CompiledEngine(Engine):
     def iterate(self, points: Points, start: Floats, optimiser: Optimiser, epochs: Floats) -> Floats:
         machine = self.machine.kernels
         parts = machine.forward, machine.backward, self._compiled_loss.slopes, update_kernel(optimiser.update)
-        return surface.iterate(*parts, *self._over(points), dense(start), optimiser.settings, epochs.astype(np.int64))
+        return surface.iterate(*parts, self._over(points), dense(start), optimiser.settings, epochs.astype(np.int64))
 
     def minimise(self, points: Points, start: Floats, iterations: int) -> tuple[Floats, Booleans]:
         from mcsel.kernels.newton import minimise
 
         machine = self.machine.kernels
         parts = machine.forward, machine.backward, machine.gram, self._compiled_loss.terms
-        return minimise(*parts, *self._over(points), dense(start), iterations)
+        return minimise(*parts, self._over(points), dense(start), iterations)
 
     def left_out_errors(self, points: Points, held: Curvature, strides: Strides) -> Floats:
         from mcsel.kernels.displacement import left_out_errors
 
         machine, absent = self.machine.kernels, np.empty((0, 0, 0))
-        errors = left_out_errors(
-            *(machine.forward, machine.jacobian, self._compiled_loss.terms, *self._over(points)),
-            *(held.theta, held.axes, held.gauss_newton, dense(held.axes.mT) if strides.runs_machine else absent),
-            *(dense(strides.theta), strides.weights, strides.advances, strides.least_free),
-            absent[..., None] if strides.carried is None else strides.carried,
-            absent if strides.turn is None else strides.turn,
-        )
-        return nonfinite_to_inf(errors)
+        curvature = held.theta, held.axes, held.gauss_newton, dense(held.axes.mT) if strides.runs_machine else absent
+        carried = absent[..., None] if strides.carried is None else strides.carried
+        turn = absent if strides.turn is None else strides.turn
+        stages = dense(strides.theta), strides.weights, strides.advances, strides.least_free, carried, turn
+        parts = machine.forward, machine.jacobian, self._compiled_loss.terms
+        return nonfinite_to_inf(left_out_errors(*parts, self._over(points), curvature, stages))
 
 
 def errors_and_spreads(loss: Loss, points: Points, theta: Floats, axes: Floats) -> tuple[Floats, Floats]:

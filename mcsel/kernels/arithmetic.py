@@ -1,11 +1,11 @@
-"""Tile kernels for any pair of an output function and a loss."""
+"""Kernels for the parts that are written in plain arithmetic: an output function with a loss, and an update."""
 
 from functools import cache
 from typing import Any, NamedTuple
 
 import mcsel.kernels.elementary  # noqa: F401 (registers the compiled elementary functions)
 from mcsel.base.arrays import Floats
-from mcsel.kernels.compiling import SLOPES, TERMS, Function, compilable, pointer
+from mcsel.kernels.compiling import SLOPES, TERMS, UPDATE, Function, compilable, pointer
 from mcsel.kernels.lanes import WIDTH, load, store
 from mcsel.kernels.rows import LOSS, LOSS_CURVATURE, LOSS_SLOPE, OUTPUT, OUTPUT_CURVATURE, OUTPUT_SLOPE
 
@@ -61,3 +61,16 @@ def loss_kernels(output: Function, loss: Function, *, has_output: bool, on_lanes
             put(out, (LOSS_CURVATURE, j), second)
 
     return LossKernels(slopes, terms)
+
+
+@cache
+def update_kernel(update: Function) -> Function:
+    update = compilable(update)
+
+    @pointer(UPDATE, [update])
+    def update_each(theta: Floats, gradient: Floats, memory: Floats, settings: Floats) -> None:
+        for k in range(len(theta)):
+            theta[k], kept = update(theta[k], gradient[k], (memory[0, k], memory[1, k], memory[2, k]), settings)
+            memory[0, k], memory[1, k], memory[2, k] = kept
+
+    return update_each
