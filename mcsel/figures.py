@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from mcsel.analysis.selections import require_values, require_variables, with_dimensions
 from mcsel.base.arrays import Floats
+from mcsel.base.digits import name_sizes
 from mcsel.base.errors import InputError
 from mcsel.drawing import axes as draw
 from mcsel.drawing.style import ERRORS, EVIDENCE, REFERENCE, SIZES, criterion_styles
@@ -27,6 +28,11 @@ def _evenly_spaced(values: Any, count: int = 3) -> list[Any]:
 
 def _delta_suffix(delta: float) -> str:
     return f", δ = {delta:.3g}" if delta else ""
+
+
+def _size_name(summary: xr.Dataset, d: int) -> str:
+    width = summary.attrs.get("widths", {}).get(str(d))
+    return name_sizes([d], [d], width and [width])
 
 
 def _sample_sizes(summary: xr.Dataset, n: int | Sequence[int] | None) -> list[int]:
@@ -65,7 +71,7 @@ def errors_against_t(summary: xr.Dataset, d: int | None = None, n: Sequence[int]
     require_values(summary, "d", d)
     sample_sizes, t = _sample_sizes(summary, n), summary.t.values
     places = [(delta, sample_size) for delta in _evenly_spaced(summary.delta) for sample_size in sample_sizes]
-    figure, grid = draw.panels(len(places), f"Errors during training, at d = {d}", len(sample_sizes))
+    figure, grid = draw.panels(len(places), f"Errors during training, at {_size_name(summary, d)}", len(sample_sizes))
     for axes, (delta, sample_size) in zip(grid, places, strict=True):
         curves = summary.sel(n=sample_size, delta=delta, d=d)
         _draw_errors(axes, _epoch_x(axes, t), curves, curves.optimal_error.values.flat[0], limit_apart=np.isinf(t[-1]))
@@ -87,7 +93,7 @@ def errors_against_d(summary: xr.Dataset, t: float | None = None, n: Sequence[in
         curves = summary.sel(n=sample_size, t=t).isel(delta=-1)
         _draw_errors(axes, summary.d.values, curves, summary.attrs["least_error"])
         draw.signed_log_y(axes, _typical_optimism(curves.isel(d=slice(8))))
-        draw.size_x(axes, summary.d.values.tolist())
+        draw.size_x(axes, summary.d.values.tolist(), summary.attrs.get("widths"))
         axes.set_title(f"n = {sample_size:,}", fontsize=10)
     grid[0].set_ylabel("error less the least possible")
     draw.legend_below(figure, grid[0])
@@ -108,7 +114,7 @@ def size_frequency(summary: xr.Dataset) -> Figure:
             share = summary.sel(criterion=label, d=size)
             best = size == d_star and not many
             style = {"linewidth": 2.6, "marker": "*", "markersize": 9} if best else {}
-            name = f"d = {size} (d*)" if best else f"d = {size}"
+            name = _size_name(summary, size) + (", the best" if best else "")
             draw.with_errors(axes, n, share.size_frequency, share.size_frequency_se, name, colour, **style)
         draw.log_x(axes, n.tolist())
         axes.set_ylim(-0.03, 1.05)
@@ -135,8 +141,8 @@ def stopping_frequency(summary: xr.Dataset, n: int | None = None) -> Figure:
     for axes, delta in zip(grid, deltas, strict=True):
         x = _epoch_x(axes, at_n.t.values)
         for d in _evenly_spaced(trained, 4):
-            share = at_n.sel(delta=delta, d=d)
-            draw.with_errors(axes, x, share.stopping_frequency, share.stopping_frequency_se, f"d = {d}", colours[d])
+            share, name = at_n.sel(delta=delta, d=d), _size_name(summary, d)
+            draw.with_errors(axes, x, share.stopping_frequency, share.stopping_frequency_se, name, colours[d])
         axes.set_title(_delta_suffix(delta).removeprefix(", "), fontsize=10)
     grid[0].set_ylabel("share of replicates")
     draw.legend_below(figure, grid[0], 4)
@@ -168,7 +174,7 @@ def claim(evidence: xr.Dataset) -> Figure:
     """What one verdict rests on, from `mcsel.open_evidence`: bands against n, beside the claimed slope or level."""
     evidence = with_dimensions(evidence, "n", "series")
     about, n = evidence.attrs, evidence.n.values
-    figure, (axes,) = draw.panels(1, f"{about['title']}: {about['verdict'].replace('_', ' ')}")
+    figure, (axes,) = draw.panels(1, f"{about['title']}: {about['outcome']}".replace(": outside", ":\noutside"))
     for name, colour, marker in zip(evidence.series.values, EVIDENCE, "os", strict=False):
         band = evidence.sel(series=name)
         middle = band.estimate.where(band.estimate > 0) if about["log"] else band.estimate
@@ -178,7 +184,7 @@ def claim(evidence: xr.Dataset) -> Figure:
     if "slope" in about:
         upper = evidence.upper.isel(series=0)
         axes.plot(n, draw.drawable(upper), color=EVIDENCE[0], linestyle=":", label="its upper limit", gid="labelled")
-        fitted = n[n >= about["fitted_from"]]
+        fitted = n[n >= about.get("fitted_from", 0)]
         # From the first n of the fit, if a selection keeps any.
         shown.append(upper.sel(n=fitted[:1]).values * (fitted / fitted[:1]) ** about["slope"])
         label = f"claimed slope {about['slope']:.3g}".replace("-", "−")

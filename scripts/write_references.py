@@ -23,7 +23,7 @@ from mcsel.problems.noise import Noise
 from mcsel.runner.driver import Config
 from mcsel.study.definition import Study
 from mcsel.study.families import Growth, NestedModels
-from mcsel.study.sections import ClaimSettings, Start, Training
+from mcsel.study.sections import ClaimSettings, Start, Training, Until
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "<!-- Written by scripts/write_references.py -->\n"
@@ -38,6 +38,7 @@ SECTIONS: dict[str, type[Settings]] = {
     "training.start": Start,
     "criteria": Criterion,
     "claims": ClaimSettings,
+    "until": Until,
     "The workflow's configuration": Config,
     "cluster": Cluster,
 }

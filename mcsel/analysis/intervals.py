@@ -1,9 +1,9 @@
 """Confidence limits, all at 95%."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
 from mcsel.base.arrays import Floats, nonfinite_to_inf
 
@@ -14,6 +14,9 @@ class Band(NamedTuple):
     estimate: Floats
     lower: Floats
     upper: Floats
+
+    def at(self, positions: Any) -> "Band":
+        return Band(*(values[positions] for values in self))
 
 
 def multiplier(replicates: int, comparisons: int = 1) -> float:
@@ -36,9 +39,9 @@ def share_band(share: Floats, replicates: int, comparisons: int = 1) -> Band:
     return Band(hits / replicates, lower, upper)
 
 
-def quantile_band(values: Floats, share: float) -> Band:
+def quantile_band(values: Floats, share: float, comparisons: int = 1) -> Band:
     """Over the first axis, from the order statistics that bracket the quantile."""
-    half_width = 1.96 * np.sqrt(share * (1 - share) / len(values))
+    half_width = ndtri(1 - TAIL / comparisons) * np.sqrt(share * (1 - share) / len(values))
     shares = np.clip([share, share - half_width, share + half_width], 0, 1)
     return Band(*np.quantile(values, shares, axis=0, method="inverted_cdf"))
 

@@ -1,13 +1,12 @@
 """How fast something falls with n."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mcsel.analysis.intervals import TAIL, Band, multiplier
-from mcsel.analysis.tally import Tally
+from mcsel.analysis.intervals import Band, multiplier
+from mcsel.analysis.tally import BATCHES, Tally
 from mcsel.base.arrays import Floats
 
 # How far a measured exponent may lie above the claimed one.
@@ -22,39 +21,40 @@ class Exponent(NamedTuple):
     def __str__(self) -> str:
         return f"n^{self.estimate:.2f} (95% interval {self.lower:.2f} to {self.upper:.2f})"
 
-
-def larger(count: int) -> slice:
-    """The sample sizes on which exponents are fitted: the larger half, and at least three."""
-    return slice(-max(3, math.ceil(count / 2)), None)
-
-
-def _slope_weights(n: Sequence[int]) -> Floats:
-    centred = np.log(n) - np.log(n).mean()
-    return centred / (centred @ centred)
-
-
-def exponent_of(n: Sequence[int], values: Floats, resampled: Floats) -> Exponent:
-    """The least-squares slope on log axes of positive `values` (n,), with limits from `resampled` (n, resample)."""
-    weights = _slope_weights(n)
-    estimate = float(weights @ np.log(values))
-    lower, upper = np.quantile(weights @ np.log(resampled), [TAIL, 1 - TAIL])
-    return Exponent(estimate, min(float(lower), estimate), max(float(upper), estimate))
+    @property
+    def is_finite(self) -> bool:
+        return bool(np.isfinite(self).all())
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def exponent_within(n: Sequence[int], band: Band) -> Exponent:
-    """The same slope, and the least and the greatest that any values inside the band would give."""
-    weights = _slope_weights(n)
-    used = np.abs(weights) > 1e-12
-    middle, low, high = (np.log(np.maximum(values, 0))[used] * weights[used] for values in band)
-    return Exponent(float(middle.sum()), float(np.minimum(low, high).sum()), float(np.maximum(low, high).sum()))
+def exponent_of(n: Sequence[int], band: Band) -> Exponent:
+    """The least-squares slope on log axes. A limit is infinite if the band reaches zero on the side that sets it.
+
+    The samples at each n are independent, so their distances to their own limits add in squares.
+    """
+    centred = np.log(n) - np.log(n).mean()
+    used = np.abs(centred) > 1e-12
+    middle, low, high = (np.log(np.maximum(values, 0))[used] * centred[used] / (centred @ centred) for values in band)
+    below, above = (
+        np.linalg.norm(np.where(np.isfinite(middle), middle - end, np.inf))
+        for end in (np.minimum(low, high), np.maximum(low, high))
+    )
+    slope = middle.sum()
+    if not np.isfinite(slope):
+        return Exponent(np.nan, -np.inf, np.inf)
+    return Exponent(float(slope), float(slope - below), float(slope + above))
+
+
+def around(values: Floats, log_half_width: Floats) -> Band:
+    """Limits for something positive, whose logarithm is nearer to normal than it is."""
+    return Band(values, values * np.exp(-log_half_width), values * np.exp(log_half_width))
 
 
 class WorstCase:
-    """At each n, the largest of several means, with limits that allow for looking at all of them."""
+    """At each n, the largest of several means, with limits that allow for all of them, at each of several `looks`."""
 
-    def __init__(self, tallies: Sequence[Tally], *, absolute: bool) -> None:
-        self.tallies, self.absolute = tallies, absolute
+    def __init__(self, tallies: Sequence[Tally], *, absolute: bool, looks: int = 1) -> None:
+        self.tallies, self.absolute, self.looks = tallies, absolute, looks
         limits = [self._limits(tally) for tally in tallies]
         self.band = Band(*(np.array(values) for values in zip(*limits, strict=True)))
 
@@ -62,14 +62,15 @@ class WorstCase:
     def _limits(self, tally: Tally, draws: Floats | None = None) -> Band:
         mean, error = tally.pooled(draws)
         size = np.abs(mean) if self.absolute else mean
-        half_width = multiplier(tally.replicates, mean.shape[-1]) * error
+        half_width = multiplier(tally.replicates, mean.shape[-1] * self.looks) * error
         lower = np.where(np.isinf(half_width), -np.inf, size - half_width)
         return Band(size.max(-1), lower.max(-1), (size + half_width).max(-1))
 
     def exponent_of_upper_limit(self, n: Sequence[int], floor: float) -> Exponent:
         """Unlike the estimate, the upper limit keeps its meaning where the estimate is lost in noise."""
-        rng = np.random.default_rng(0)
-        resampled = []
-        for tally in self.tallies:
-            resampled.append(np.concatenate([self._limits(tally, draws).upper for draws in tally.resamples(rng)]))
-        return exponent_of(n, np.maximum(self.band.upper, floor), np.maximum(resampled, floor))
+        rng, upper = np.random.default_rng(0), np.maximum(self.band.upper, floor)
+        errors = [
+            np.concatenate([self._limits(tally, draws).upper for draws in tally.resamples(rng)]).std()
+            for tally in self.tallies
+        ]
+        return exponent_of(n, around(upper, multiplier(BATCHES, self.looks) * np.array(errors) / upper))

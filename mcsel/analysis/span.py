@@ -1,7 +1,7 @@
 """A run of stored replicates at one n, with each criterion's choices in it."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +10,6 @@ from mcsel.base.variables import variable
 from mcsel.criteria.base import Candidates, Criterion
 from mcsel.criteria.effective import CriterionO
 from mcsel.storage.stored_study import StoredStudy
-
-# A fixed candidate is picked on the replicates outside a fold, and scored on those within it.
-FOLDS = 8
-
-
-class Picks(NamedTuple):
-    """The best fixed candidates for each fold, as positions."""
-
-    cell: Integers  # (fold, delta, criterion), on the flattened (d, t)
-    t: Integers  # (fold, delta, d)
 
 
 class _Visible(dict[str, Any]):
@@ -32,16 +22,22 @@ class _Visible(dict[str, Any]):
 class Span:
     """Indexing by name gives a stored variable over (replicate, delta, d, t), for the sizes trained at this n."""
 
-    def __init__(self, stored: StoredStudy, n: int, replicates: range, picks: Picks | None = None) -> None:
-        self.study, self.store, self.n, self.replicates, self.picks = stored.study, stored.trace, n, replicates, picks
+    def __init__(self, stored: StoredStudy, n: int, replicates: range) -> None:
+        self.study, self.store, self.n, self.replicates = stored.study, stored.trace, n, replicates
         self.d, self.t = self.study.d[: self.study.sizes_at(n)], self.study.t
-        self.fold = np.array(replicates) % FOLDS
         self._read: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._read:
             self._read[name] = self.store.read(self.n, self.replicates, [name])[name][:, :, : len(self.d)]
         return self._read[name]
+
+    def controlled(self, values: Floats, control: str, sign: int = 1) -> Floats:
+        """Plus a control, at the sizes where training stays near θ*. Elsewhere it would only add noise."""
+        if control not in self.store.plan.variables or not (self.study.local_start or self.study.is_convex):
+            return values
+        regular = np.array([optimum.broken is None for optimum in self.store.plan.optima[: len(self.d)]])
+        return values + sign * np.where(regular[:, None], self[control], 0)
 
     @cached_property
     def candidates(self) -> Candidates:

@@ -1,15 +1,19 @@
 """What the summary estimates. Each statistic is a function of a span, declared here or beside its claim."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
+from mcsel.analysis.contest import Contest
 from mcsel.analysis.span import Span
-from mcsel.base.arrays import Floats, Integers
+from mcsel.analysis.tally import Tally
+from mcsel.base.arrays import Floats, Integers, first_minimum
 from mcsel.base.statuses import Status
 from mcsel.storage.plan import Plan
+from mcsel.study.definition import Study
 
 GRID = ("delta", "d", "t")
 BY_CRITERION = ("delta", "criterion")
@@ -26,6 +30,8 @@ class Statistic:
     resampled: bool = False  # whether verdicts need its batches
     # For a share, the number of trailing dims that list categories. `function` then returns each replicate's category.
     categories: int = 0
+    # For a regret, `function` returns a Contest, and this turns all of an n's into the tally.
+    to_regret: Callable[[Contest, Study, int], Tally] | None = None
 
     @property
     def name(self) -> str:
@@ -43,6 +49,10 @@ def statistic(long_name: str, dims: tuple[str, ...], **options: Any) -> Callable
     return lambda function: STATISTICS.append(Statistic(function, long_name, dims, **options))
 
 
+def described(dims: Sequence[str], values: Any, long_name: str, description: str) -> xr.Variable:
+    return xr.Variable(dims, values, {"long_name": long_name, "description": description})
+
+
 def statistics_of(plan: Plan) -> list[Statistic]:
     return [entry for entry in STATISTICS if any(name.endswith(entry.needs) for name in plan.variables)]
 
@@ -55,8 +65,15 @@ def generalization_error(span: Span) -> Floats:
 
 @statistic("expected empirical error", GRID)
 def empirical_error(span: Span) -> Floats:
-    """The mean of E_n(θ_t)."""
-    return span["empirical_error"]
+    """The mean of E_n(θ_t), estimated with the control variate where training stays near θ*."""
+    return span.controlled(span["empirical_error"], "control", -1)
+
+
+@statistic("expected true error above E(θ*)", GRID, needs="true_control")
+def estimation_error(span: Span) -> Floats:
+    """The mean of E(θ_t) − E(θ*(d)), estimated with its control variate where training stays near θ*."""
+    least = np.array([optimum.error for optimum in span.store.plan.optima[: len(span.d)]])
+    return span.controlled(span["true_error"] - least[:, None], "true_control")
 
 
 @statistic("expected effective complexity", GRID, needs="complexity")
@@ -67,8 +84,8 @@ def complexity(span: Span) -> Floats:
 
 @statistic("expected E_n + C", GRID, needs="complexity")
 def estimated_error(span: Span) -> Floats:
-    """The mean of what Criterion O minimises."""
-    return span["empirical_error"] + span["complexity"]
+    """The mean of what Criterion O minimises, estimated with the control variate where training stays near θ*."""
+    return span.controlled(span["empirical_error"] + span["complexity"], "control", -1)
 
 
 @statistic("remainder of Theorem 1", GRID, needs="control", resampled=True)
@@ -89,15 +106,16 @@ def status_frequency(span: Span) -> Integers:
     return span["status"]
 
 
-@statistic("regret of Criterion O's stopping time", ("delta", "d"), needs="complexity", resampled=True)
-def stopping_regret(span: Span) -> Floats:
+def _of_stopping(contest: Contest, study: Study, n: int) -> Tally:
+    tally = contest.regret(lambda error: first_minimum(error)[..., None])
+    return Tally(tally.count, tally.mean[..., 0], tally.scatter[..., 0])
+
+
+@statistic("regret of O's stopping time", ("delta", "d"), needs="complexity", resampled=True, to_regret=_of_stopping)
+def stopping_regret(span: Span) -> Contest:
     """At each size, the true error where E_n + C is least, less that at the best fixed epoch."""
-    assert span.picks
-    chosen, best = (
-        np.take_along_axis(span["true_error"], times[..., None], -1)[..., 0]
-        for times in (span.stopping_times, span.picks.t[span.fold])
-    )
-    return chosen - best
+    chosen = np.take_along_axis(span["true_error"], span.stopping_times[..., None], -1)
+    return Contest.of(chosen, span["true_error"], span.replicates.start)
 
 
 @statistic("share of replicates stopped at each epoch", GRID, needs="complexity", categories=1)
@@ -106,15 +124,29 @@ def stopping_frequency(span: Span) -> Integers:
     return span.stopping_times
 
 
-@statistic("regret", BY_CRITERION, resampled=True)
-def regret(span: Span) -> Floats:
+def _of_criteria(contest: Contest, study: Study, n: int) -> Tally:
+    d, t = study.d[: study.sizes_at(n)], study.t
+
+    def best_of(error: Floats) -> Integers:
+        by_outcome = error.reshape(*error.shape[:-1], -1, len(d), len(t))
+        picks = []
+        for criterion in study.criteria:
+            outcome = study.outcomes.index(criterion.outcome)
+            picks.append(outcome * len(d) * len(t) + criterion.best_of(by_outcome[..., outcome, :, :], n, d, t))
+        return np.stack(picks, axis=-1)
+
+    return contest.regret(best_of)
+
+
+@statistic("regret", BY_CRITERION, resampled=True, to_regret=_of_criteria)
+def regret(span: Span) -> Contest:
     """The true error of the criterion's choice, less that of the best fixed candidate among those it searches.
     That candidate is picked on other replicates than those that score it."""
-    assert span.picks
-    return span.chosen_error - span.at(span.picks.cell[span.fold], "true_error")
+    fixed = np.concatenate([span[outcome + "true_error"] for outcome in span.study.outcomes], axis=2)
+    return Contest.of(span.chosen_error, fixed.reshape(*fixed.shape[:2], -1), span.replicates.start)
 
 
-@statistic("excess error", BY_CRITERION, resampled=True)
+@statistic("excess error", BY_CRITERION)
 def excess_error(span: Span) -> Floats:
     """The true error of the criterion's choice, less the least E(θ*(d)), or less its limit where sizes grow."""
     return span.chosen_error - span.store.plan.least_error

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mcsel.analysis.aggregation import Totals, aggregate, quadrature_errors
+from mcsel.analysis.aggregation import Totals, aggregate
 from mcsel.analysis.best import best_candidates
 from mcsel.analysis.intervals import quantile_with_error
-from mcsel.analysis.statistics import BY_CRITERION, GRID, Statistic, statistics_of
+from mcsel.analysis.population import describe_population
+from mcsel.analysis.statistics import BY_CRITERION, GRID, Statistic, described, statistics_of
 from mcsel.analysis.tally import Tally
 from mcsel.base.arrays import Floats
 from mcsel.base.statuses import Status
@@ -24,22 +25,29 @@ QUANTILES = [0.1, 0.5, 0.9]
 def summarise(stored: StoredStudy, mapper: Mapper) -> None:
     stored.trace.ledger.require_finished()
     with ThreadPoolExecutor(1) as thread:  # Beside the tallies, since its kernels release the GIL.
-        quadrature = thread.submit(quadrature_errors, stored)
-        assembler = _Assembler(stored, aggregate(stored, mapper))
-    batches = as_files(assembler.batches(), stored.folder.batches, stored.plan)
-    summary = as_files(assembler.summary(list(quadrature.result().values())), stored.folder.summary, stored.plan)
-    Products(stored.folder).summary.write(batches | summary)
+        population = thread.submit(describe_population, stored)
+        totals = aggregate(stored, mapper)
+    save_summary(stored, *assemble(stored, totals, population.result()))
 
 
-def _described(dims: Sequence[str], values: Any, long_name: str, description: str) -> xr.Variable:
-    return xr.Variable(dims, values, {"long_name": long_name, "description": description})
+def assemble(
+    stored: StoredStudy, totals: dict[int, Totals], population: dict[str, xr.Variable]
+) -> tuple[xr.Dataset, xr.Dataset]:
+    """The summary and the batches."""
+    assembler = _Assembler(stored, totals)
+    return assembler.summary(population), assembler.batches()
+
+
+def save_summary(stored: StoredStudy, summary: xr.Dataset, batches: xr.Dataset) -> None:
+    folder, plan = stored.folder, stored.plan
+    Products(folder).summary.write(as_files(batches, folder.batches, plan) | as_files(summary, folder.summary, plan))
 
 
 def estimate(name: str, dims: Sequence[str], mean: Any, error: Any, long_name: str, description: str) -> dict[str, Any]:
     """A variable and its standard error."""
     return {
-        name: _described(dims, mean, long_name, description),
-        f"{name}_se": _described(dims, error, f"standard error of {name}", "The Monte Carlo standard error."),
+        name: described(dims, mean, long_name, description),
+        f"{name}_se": described(dims, error, f"standard error of {name}", "The Monte Carlo standard error."),
     }
 
 
@@ -47,6 +55,10 @@ class _Assembler:
     def __init__(self, stored: StoredStudy, totals: dict[int, Totals]) -> None:
         study = stored.study
         self.study, self.plan, self.totals = study, stored.plan, [totals[n] for n in study.n]
+        self.tallies: dict[str, list[Tally]] = {}
+        for statistic in statistics_of(self.plan):
+            finish = statistic.to_regret or (lambda tally, *_: tally)
+            self.tallies[statistic.name] = [finish(totals[n].tallies[statistic.name], study, n) for n in study.n]
         labels = np.array(study.labels, object)
         conditions = np.array([status.name.lower() for status in Status], object)
         self.coordinates = {"n": study.n, "delta": study.delta, "d": study.d, "t": study.t, "criterion": labels}
@@ -60,17 +72,14 @@ class _Assembler:
             padded.append(np.pad(at_n, [(0, count) for count in missing], constant_values=fill))
         return np.stack(padded)
 
-    def _tallies(self, name: str) -> list[Tally]:
-        return [at_n.tallies[name] for at_n in self.totals]
-
     def _estimate(self, statistic: Statistic) -> dict[str, Any]:
         # A size that was not trained has no mean, but it was chosen by a share of 0.
         fill = 0 if "d" in statistic.dims[len(statistic.dims) - statistic.categories :] else np.nan
-        means, errors = zip(*(tally.pooled() for tally in self._tallies(statistic.name)), strict=True)
+        means, errors = zip(*(tally.pooled() for tally in self.tallies[statistic.name]), strict=True)
         mean, error = self._by_n(means, statistic.dims, fill), self._by_n(errors, statistic.dims, fill)
         return estimate(statistic.name, ("n", *statistic.dims), mean, error, statistic.long_name, statistic.description)
 
-    def summary(self, quadrature: list[Floats]) -> xr.Dataset:
+    def summary(self, population: dict[str, xr.Variable]) -> xr.Dataset:
         variables: dict[str, Any] = {}
         for statistic in statistics_of(self.plan):
             variables |= self._estimate(statistic)
@@ -78,14 +87,14 @@ class _Assembler:
         about = f"Over the first {len(self.totals[0].excess):,} replicates; means are heavy-tailed where d nears n."
         dims, parts = ("n", "quantile", *BY_CRITERION), (quantiles[:, :, 0], quantiles[:, :, 1])
         variables |= estimate("excess_quantile", dims, *parts, "quantile of the excess error", about)
-        best = [best_candidates(tally, self.study.d, self.study.t) for tally in self._tallies("generalization_error")]
+        best = [best_candidates(tally, self.study.d, self.study.t) for tally in self.tallies["generalization_error"]]
         for name, first in best[0].items():
             by_n = ([getattr(at_n[name], part) for at_n in best] for part in ("value", "standard_error", "support"))
             value, error, support = (self._by_n(values, first.dims) for values in by_n)
             variables |= estimate(name, ("n", *first.dims), value, error, first.long_name, first.description)
             about = "The share of resamples that pick the same."
-            variables[f"{name}_support"] = _described(("n", *first.dims), support, f"support for {name}", about)
-        variables |= self._population(self._by_n(quadrature, GRID))
+            variables[f"{name}_support"] = described(("n", *first.dims), support, f"support for {name}", about)
+        variables |= population
         summary = xr.Dataset(variables, self.coordinates | {"parameter": np.arange(self.study.d[-1])})
         return self._finished(summary).transpose("criterion", "rival", "n", "delta", ...)
 
@@ -99,32 +108,18 @@ class _Assembler:
             tested = [criterion.outcome + "test_error" in self.plan.variables for criterion in self.study.criteria]
             for name in ("test_estimate", "test_estimate_se"):
                 summary[name] = summary[name].where(xr.DataArray(tested, dims="criterion"))
+        if self.plan.widths:
+            summary.attrs["widths"] = {str(d): width for d, width in zip(self.plan.d, self.plan.widths, strict=True)}
         return summary.assign_attrs(replicates=replicates, least_error=self.plan.least_error, d_star=self.plan.d_star)
-
-    def _population(self, quadrature: Floats) -> dict[str, Any]:
-        optima = self.plan.optima
-        theta = np.full((len(optima), self.study.d[-1]), np.nan)
-        for row, optimum in zip(theta, optima, strict=True):
-            row[: len(optimum.theta)] = optimum.theta
-        errors, regular = [optimum.error for optimum in optima], [optimum.broken is None for optimum in optima]
-        refining = "The mean absolute change in the first replicates' true error when the rule is made twice as fine."
-        return {
-            "theta_star": _described(
-                ["d", "parameter"], theta, "best parameters θ*", "The minimiser of the true error."
-            ),
-            "optimal_error": _described(["d"], errors, "least true error E(θ*)", "Exact, for each size."),
-            "regular": _described(["d"], regular, "assumptions hold", "Whether A1 to A3 hold at θ*."),
-            "quadrature_error": _described(["n", *GRID], quadrature, "quadrature error", refining),
-        }
 
     def batches(self) -> xr.Dataset:
         why = "Kept so that verdicts can resample without reading the trace."
-        variables = {"count": _described(["batch"], self._tallies("regret")[0].count, "replicates", why)}
+        variables = {"count": described(["batch"], self.tallies["regret"][0].count, "replicates", why)}
         for statistic in filter(lambda statistic: statistic.resampled, statistics_of(self.plan)):
             name, dims = statistic.name, ("batch", *statistic.dims)
             for part in ("mean", "scatter"):
-                values = self._by_n([getattr(tally, part) for tally in self._tallies(name)], dims)
-                variables[f"{name}_{part}"] = _described(["n", *dims], values, f"{part} of {name}", why)
+                values = self._by_n([getattr(tally, part) for tally in self.tallies[name]], dims)
+                variables[f"{name}_{part}"] = described(["n", *dims], values, f"{part} of {name}", why)
         excess = np.stack([at_n.excess for at_n in self.totals])
-        variables["excess"] = _described(["n", "replicate", *BY_CRITERION], excess, "excess error", why)
+        variables["excess"] = described(["n", "replicate", *BY_CRITERION], excess, "excess error", why)
         return xr.Dataset(variables, {dim: self.coordinates[dim] for dim in ("n", *GRID, "criterion")})

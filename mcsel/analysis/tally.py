@@ -9,7 +9,7 @@ from mcsel.base.arrays import Floats, nonfinite_to_inf
 
 # Replicate r belongs to batch r mod BATCHES. Resampling batches stands in for resampling replicates.
 BATCHES = 64
-RESAMPLES = 1000
+RESAMPLES = 400
 
 
 @dataclass(frozen=True)
@@ -20,26 +20,31 @@ class Tally:
 
     @classmethod
     @np.errstate(all="ignore")
-    def of(cls, values: Floats, batches: int) -> Self:
-        """`values` leads with replicates, the first of which belongs to batch 0."""
+    def of(cls, values: Floats, batches: int, first: int = 0) -> Self:
+        """`values` leads with replicates, from the one numbered `first` on."""
         rounds, rest = divmod(len(values), batches)
         last = np.zeros((batches, *values.shape[1:]))
         last[:rest] = values[len(values) - rest :]
         tally = cls((np.arange(batches) < rest).astype(float), last, np.zeros_like(last))
-        if not rounds:
-            return tally
-        whole = values[: rounds * batches].reshape(rounds, *last.shape)
-        mean = whole.mean(0)
-        full = cls(np.full(batches, float(rounds)), mean, ((whole - mean) ** 2).sum(0))
-        return full + tally if rest else full
+        if rounds:
+            whole = values[: rounds * batches].reshape(rounds, *last.shape)
+            mean = whole.mean(0)
+            full = cls(np.full(batches, float(rounds)), mean, ((whole - mean) ** 2).sum(0))
+            tally = full + tally if rest else full
+        parts = (tally.count, tally.mean, tally.scatter)
+        return cls(*(np.roll(part, first, axis=0) for part in parts)) if first % batches else tally
 
     @np.errstate(all="ignore")
     def __add__(self, other: Self) -> Self:
         count = self.count + other.count
         share = self._broadcast(other.count / np.maximum(count, 1))
-        gap = np.where(share > 0, other.mean - self.mean, 0)
-        scatter = self.scatter + other.scatter + gap * gap * share * self._broadcast(self.count)
-        return type(self)(count, self.mean + share * gap, scatter)
+        mean = self.mean + np.where(share > 0, share * (other.mean - self.mean), 0)
+        return type(self)(count, mean, self.scatter + other.scatter + self.separation(other) ** 2)
+
+    def separation(self, other: Self) -> Floats:
+        """The gap between two tallies' means, scaled so that its square is what joining them adds to the scatter."""
+        weight = self._broadcast(self.count * other.count / np.maximum(self.count + other.count, 1))
+        return np.where(weight > 0, np.sqrt(weight) * (other.mean - self.mean), 0)
 
     def _broadcast(self, per_batch: Floats) -> Floats:
         return per_batch.reshape(-1, *[1] * (self.mean.ndim - 1))
@@ -70,4 +75,4 @@ class Tally:
     def resamples(self, rng: np.random.Generator) -> list[Floats]:
         """How many times each batch is drawn, for a few resamples at a time."""
         filled = self.count > 0
-        return np.split(rng.multinomial(filled.sum(), filled / filled.sum(), RESAMPLES).astype(float), 20)
+        return np.split(rng.multinomial(filled.sum(), filled / filled.sum(), RESAMPLES).astype(float), 8)

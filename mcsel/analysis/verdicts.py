@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mcsel.analysis.claims.base import CLAIMS, Claim, Evidence, Finding, NotApplicable
+from mcsel.analysis.claims.base import CLAIMS, Claim, Finding
+from mcsel.analysis.claims.evidence import Evidence, NotApplicable
 from mcsel.base.statuses import Status
 from mcsel.storage.datasets import load
 from mcsel.storage.folder import Folder
@@ -27,7 +28,7 @@ def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:
                 found = list(claim.judge(evidence))
         except NotApplicable as why:
             deltas = evidence.study.delta if claim.by_delta else [0.0]
-            found = [Finding("not_applicable", str(why), delta or None) for delta in deltas]
+            found = [Finding(None, str(why), delta or None) for delta in deltas]
         yield from ((claim, finding) for finding in found)
 
 
@@ -48,8 +49,9 @@ def _verdict(claim: Claim, finding: Finding) -> dict[str, Any]:
         "claim": claim.name,
         "delta": finding.delta,
         "verdict": finding.verdict,
+        "observed": finding.observed,
         "reason": finding.reason,
-        "claimed_exponent": finding.claimed_exponent,
+        "claimed_exponent": finding.chart and finding.chart.slope,
         "exponent": exponent and exponent.estimate,
         "interval": exponent and [exponent.lower, exponent.upper],
     }
@@ -60,13 +62,13 @@ def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counte
         "statement": claim.statement,
         "subject": finding.subject,
         "replicates_needed": finding.replicates_needed,
+        "n_needed": finding.n_needed,
         "chart": None,
         "figure": None,
     }
     if chart := finding.chart:
         series = {name: band._asdict() for name, band in chart.series.items()}
-        fitted = evidence.fitted_n[0] if chart.slope else None
-        support["chart"] = vars(chart) | {"series": series, "n": evidence.study.n, "fitted_from": fitted}
+        support["chart"] = vars(chart) | {"series": series, "n": evidence.study.n}
         name = claim.name + (f"_delta_{finding.delta:.3g}" if finding.delta else "")
         figures[name] += 1
         support["figure"] = name + (f"_{figures[name]}" if figures[name] > 1 else "")

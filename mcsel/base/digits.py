@@ -1,7 +1,7 @@
 """Numbers written with only the digits that their uncertainty supports."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -39,3 +39,13 @@ def with_limits(figures: Iterable[Any], *, percent: bool = False) -> str:
     suffix = (f"e{power}" if power else "") + ("%" if percent else "")
     middle, low, high = (text + suffix for text in texts)
     return f"{middle} ({low} to {high})"
+
+
+def name_sizes(sizes: Iterable[int], d: Sequence[int], widths: Sequence[int] | None) -> str:
+    """Such as "d = 3", or for networks with these widths at these d, "d = 9, 13 (widths 2, 3)"."""
+    sizes = list(sizes)
+    listed = f"d = {', '.join(map(str, sizes))}"
+    if not widths:
+        return listed
+    units = ", ".join(str(widths[d.index(size)]) for size in sizes)
+    return f"{listed} ({'widths' if len(sizes) > 1 else 'width'} {units})"

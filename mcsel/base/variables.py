@@ -67,6 +67,8 @@ CURVES = (
              description="C(n, d, t), from the Hessian and the gradients on D_n."),
     Variable("control", "control variate", needs_population=True, stored_if=("smooth",),
              description="Has mean zero, and cancels the leading noise of E − E_n − C when added to it."),
+    Variable("true_control", "control variate for E", needs_population=True, stored_if=("smooth",),
+             description="Has mean zero, and cancels the leading noise of the true error when added to it."),
     Variable("distance", "distance from θ*", needs_population=True, stored_if=("smooth",),
              description="|θ_t − θ*(d)|."),
     Variable("worst_gap", "worst gap in the class", needs_population=True, stored_if=("searchable",),

@@ -8,13 +8,13 @@ from mcsel.base.errors import InputError
 from mcsel.base.yaml_files import load_yaml
 from mcsel.cli.arguments import STEPS
 from mcsel.cli.running import usable_cores
-from mcsel.report.text import failure_lines
-from mcsel.simulation.admission import admit, portable, require_same_study
+from mcsel.report.text import closing_lines
+from mcsel.simulation.admission import admit, as_continued, portable, require_same_study
 from mcsel.storage.blocks import Ledger
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Plan, revised
 from mcsel.storage.products import Products
-from mcsel.storage.reading import heading, open_summary, open_trace, verdicts_in
+from mcsel.storage.reading import failures_in, heading, open_summary, open_trace, verdicts_in
 from mcsel.storage.stored_study import StoredStudy, study_of
 from mcsel.study.definition import Study
 
@@ -41,6 +41,7 @@ def _show_status(folder: Folder, study_file: Path | None) -> bool:
         print("\n".join([f"{folder.path}: {'running' if running else 'not planned'}", *errors]))
         return False
     plan = folder.read_plan()
+    study = as_continued(study, plan) if study else None
     done, faults = _count_blocks(Ledger(folder, plan), running)
     simulated = plan.is_finished and done.total() == plan.replicates * len(plan.n_order)
     if simulated and not running:
@@ -55,7 +56,7 @@ def _show_status(folder: Folder, study_file: Path | None) -> bool:
     if len(faults) > MOST_LISTED:
         lines.append(f"  and {len(faults) - MOST_LISTED} more")
     if finished:
-        lines += [f"  {line}" for line in failure_lines(folder)]
+        lines += [f"  {line}" for line in closing_lines(folder, plan)]
     elif not running:
         task = "write its conclusions" if simulated else "compute what is missing"
         lines += [*errors, *(changes or [f"  Run the study again to {task}."])]
@@ -102,7 +103,7 @@ def _unreadable(folder: Folder) -> list[str]:
     faults = [file for files in (products.summary, products.verdicts, products.report) for file in files.lost()]
     try:
         if not faults and folder.report.exists():
-            open_summary(folder.path), verdicts_in(folder), failure_lines(folder)
+            open_summary(folder.path), verdicts_in(folder), failures_in(folder)
     except InputError as error:
         return [f"  {error}"]
     return [f"  {file} is missing or damaged" for file in faults]
@@ -137,6 +138,9 @@ def plan(studies: list[Path], results: Path, cores: int | None) -> None:
         print(f"  time:   {_duration(seconds / cores)} of simulation on {cores} core(s)")
         print(f"  disk:   {_size(disk)} in all")
         print(f"  memory: {_size(pilot.worker_bytes)} for each worker")
+        if study.until:
+            extra = (study.until.most - study.replicates) * sum(cost.seconds for cost in pilot.by_n.values())
+            print(f"  until:  up to {_duration(extra / cores)} more, if it goes on to {study.until.most:,} replicates")
         if folder.verdicts.exists():
             _show_what_would_settle(folder, sum(cost.seconds for cost in pilot.by_n.values()) / cores)
 
@@ -146,7 +150,7 @@ def _show_what_would_settle(folder: Folder, seconds_per_replicate: float) -> Non
     for verdict in verdicts_in(folder):
         if needed := verdict["replicates_needed"]:
             more = _duration(seconds_per_replicate * (needed - done))
-            print(f"  {heading(verdict)} is inconclusive: about {needed:,} replicates should settle it, in {more} more")
+            print(f"  {heading(verdict)} is inconclusive: try about {needed:,} replicates, which take {more} more")
         elif verdict["verdict"] == "inconclusive":
             print(f"  {heading(verdict)} is inconclusive, and replicates alone will not settle it. {verdict['reason']}")
 

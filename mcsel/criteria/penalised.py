@@ -36,13 +36,15 @@ class CriterionC(Restricted):
 
     def score(self, candidates: Candidates) -> Floats:
         n = candidates.n
-        mu: Any = self.mu
-        if mu is None:
-            mu = 2 * _nat(candidates, self.sizes(n, candidates.d))
-        elif mu == "paper":
-            value, _, curvature = candidates.loss.suprema()
-            mu = 512 * value * curvature**2
+        mu = self.mu_for(candidates.loss, _nat(candidates, self.sizes(n, candidates.d)))
         return candidates.limit_error + mu * candidates.d * math.log(n) / (4 * n)
+
+    def mu_for(self, loss: Loss, nat: Any) -> Any:
+        """μ as a number, where a nat is worth this much loss."""
+        if self.mu == "paper":
+            value, _, curvature = loss.suprema()
+            return 512 * value * curvature**2
+        return 2 * nat if self.mu is None else self.mu
 
     def unsuited(self, loss: Loss, labelled: bool) -> str | None:
         return "the paper's μ needs a second derivative" if self.mu == "paper" and not loss.smooth else None

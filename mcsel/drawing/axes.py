@@ -1,7 +1,7 @@
 """Drawing that all figures share. Labels are plain text throughout: TeX is slow, and would reinterpret users' names."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -102,12 +102,15 @@ def log_x(axes: Axes, values: Sequence[int], label: str = "sample size n") -> No
     axes.set_xlabel(label)
 
 
-def size_x(axes: Axes, d: Sequence[int]) -> None:
+def size_x(axes: Axes, d: Sequence[int], widths: Mapping[str, int] | None) -> None:
     if d[-1] > 20 * d[0] and len(d) > 8:
         log_x(axes, d, "size d")
     else:
         axes.set_xticks(list(d)[:: math.ceil(len(d) / 12)])
         axes.set_xlabel("size d")
+    if widths:
+        axes.set_xticks(ticks := axes.get_xticks(), [f"{size:.0f}\n({widths[f'{size:.0f}']})" for size in ticks])
+        axes.set_xlabel("size d (width)")
 
 
 def epoch_x(axes: Axes, t: Floats) -> Floats:

@@ -11,7 +11,7 @@ from mcsel.base.errors import InputError
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Plan
 from mcsel.storage.products import Products, index_of
-from mcsel.storage.reading import failures_in, heading, verdicts_in
+from mcsel.storage.reading import failures_in, heading, outcome, verdicts_in
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -23,7 +23,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals["heading"] = heading
+_templates.globals |= {"heading": heading, "outcome": outcome}
 _templates.filters["grouped"] = "{:,}".format
 
 
@@ -48,12 +48,13 @@ def write_report(folder: Folder, plan: Plan, summary: "xr.Dataset", cores: int) 
 
     page = _templates.get_template("report.html").render(
         plan=plan,
-        judged=[verdict for verdict in verdicts if verdict["verdict"] != "not_applicable"],
-        not_applicable=[verdict for verdict in verdicts if verdict["verdict"] == "not_applicable"],
+        judged=[verdict for verdict in verdicts if verdict["observed"]],
+        not_applicable=[verdict for verdict in verdicts if not verdict["observed"]],
         picture=picture,
         league=export.league_table(summary),
         failures=failures_in(folder),
         quadrature=summary.quadrature_error.max(["n", "delta", "t"]).values,
+        first_n=summary.first_asymptotic_n.values,
         command=f"mcsel run {shlex.quote(('./' if plan.name.startswith('-') else '') + plan.name + '.yaml')}",
         data=explorer_data(summary),
         plotly=get_plotlyjs(),
@@ -70,7 +71,7 @@ def write_index(results: Path) -> None:
         except InputError:
             plan, verdicts = None, []
         is_finished = verdicts and folder.report.exists()
-        judged = [verdict for verdict in verdicts if verdict["verdict"] != "not_applicable"]
+        judged = [verdict for verdict in verdicts if verdict["observed"]]
         studies.append({"name": folder.path.name, "plan": plan if is_finished else None, "judged": judged})
     page = _templates.get_template("index.html").render(studies=studies)
     index_of(results).write({results / "index.html": page.encode()})

@@ -4,7 +4,8 @@ import shutil
 import textwrap
 
 from mcsel.storage.folder import Folder
-from mcsel.storage.reading import failures_in, heading, verdicts_in
+from mcsel.storage.plan import Plan
+from mcsel.storage.reading import failures_in, heading, outcome, verdicts_in
 
 
 def describe_study(folder: Folder) -> str:
@@ -16,18 +17,20 @@ def describe_study(folder: Folder) -> str:
 
     lines = ["", f"{plan.name}: {plan.replicates:,} replicates at n = {', '.join(map(str, sorted(plan.n_order)))}"]
     for verdict in verdicts:
-        if verdict["verdict"] != "not_applicable":
-            lines += [f"  {heading(verdict)}: {verdict['verdict']}", indented(verdict["reason"])]
-    if others := dict.fromkeys(verdict["claim"] for verdict in verdicts if verdict["verdict"] == "not_applicable"):
+        if verdict["observed"]:
+            lines += [f"  {heading(verdict)}: {outcome(verdict)}", indented(verdict["reason"])]
+    if others := dict.fromkeys(verdict["claim"] for verdict in verdicts if not verdict["observed"]):
         lines += ["  not_applicable (verdicts.json names the assumptions):", indented(", ".join(others))]
-    lines += [f"  {line}" for line in failure_lines(folder)]
+    lines += [f"  {line}" for line in closing_lines(folder, plan)]
     lines.append(f"  Files: {folder.path}/ (report.html, verdicts.json, figures/, tables/, summary.zarr, trace.zarr)")
     return "\n".join(lines)
 
 
-def failure_lines(folder: Folder) -> list[str]:
-    return [
+def closing_lines(folder: Folder, plan: Plan) -> list[str]:
+    """Its failed replicates, and why `until` stopped."""
+    lines = [
         f"{failure['status']} in up to {failure['replicates']:,} replicate(s), "
-        f"at d = {', '.join(map(str, failure['d']))}. {failure['meaning']}"
+        f"at {plan.name_sizes(failure['d'])}. {failure['meaning']}"
         for failure in failures_in(folder)
     ]
+    return [*lines, plan.stopped] if plan.stopped else lines

@@ -66,8 +66,16 @@ def _simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
     from mcsel.study.costs import task_bytes
 
     stored = make_plan(Admitted.model_validate_json(folder.admitted.read_bytes()), folder)
-    with workers_on_demand(cluster, cores, folder, task_bytes(stored.study, stored.plan.block)) as mapper:
-        simulate(stored, mapper)
+    until, memory = stored.study.until, task_bytes(stored.study, stored.plan.block)
+    if until:
+        from mcsel.analysis.aggregation import tally_bytes
+        from mcsel.runner.until import run_until
+
+        memory = max(memory, tally_bytes(stored))
+    with workers_on_demand(cluster, cores, folder, memory) as mapper:
+        stored = simulate(stored, mapper)
+        if until:
+            run_until(stored, until, mapper)
 
 
 def _aggregate(folder: Folder, cluster: Cluster, cores: int) -> None:

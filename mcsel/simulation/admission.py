@@ -18,7 +18,7 @@ from mcsel.study.costs import check_limits, disk_bytes, nearest_existing
 from mcsel.study.definition import Study
 
 # What may change without making stored replicates wrong.
-ADJUSTABLE = {"replicates", "n", "criteria", "claims"}
+ADJUSTABLE = {"replicates", "n", "criteria", "claims", "until"}
 
 
 class Admitted(Settings):
@@ -53,6 +53,7 @@ def admit(path: Path, folder: Folder, *, fresh: bool = False) -> Admitted:
     try:
         _check_folder(folder)
         plan = _stored_plan(folder, fresh)
+        study = as_continued(study, plan) if plan and folder.has_blocks() else study
         is_planned = plan is not None and _is_current(plan, study) and folder.trace_metadata.exists()
         if not is_planned:
             _check_work(study, folder, plan, fresh)
@@ -60,6 +61,18 @@ def admit(path: Path, folder: Folder, *, fresh: bool = False) -> Admitted:
         raise InputError(f"{path}: {error}") from None
     source = path.read_text("utf-8-sig", errors="replace")
     return Admitted(name=path.stem, source=source, study=study, fresh=fresh, is_planned=is_planned)
+
+
+def as_continued(study: Study, plan: Plan) -> Study:
+    """With what its stored run has settled since: the default radius, and the replicates that `until` added."""
+    radius = ((plan.study.get("training") or {}).get("start") or {}).get("radius")
+    if study.local_start and study.local_start.radius is None and radius is not None:
+        study = study.with_radius(radius)
+    if study.until:
+        replicates = max(study.replicates, min(plan.replicates, study.until.most), plan.finished_replicates)
+        until = study.until.model_copy(update={"most": max(study.until.most, replicates)})
+        study = study.model_copy(update={"replicates": replicates, "until": until})
+    return study
 
 
 def _is_current(plan: Plan, study: Study) -> bool:

@@ -1,37 +1,30 @@
-"""The control variate, whose mean is exactly zero and which cancels the leading noise of E − E_n − C."""
+"""Control variates, whose means are exactly zero, and which cancel the leading noise of the errors."""
 
 import numpy as np
 
 from mcsel.base.arrays import Floats, nonfinite_to_inf
 from mcsel.models.points import Points
-from mcsel.training.complexity import response, spectrum, spreads
-from mcsel.training.engines import Engine
-from mcsel.training.schedule import Schedule
+from mcsel.simulation.expansion import Deviations, Expansion
+from mcsel.simulation.next_order import NextOrder
+from mcsel.training.schedule import Curves
 
 
-class Control:
-    """a + g′u + ½ u′Hu − (g′Mg − tr(M Cov ∇q) / n), for one size.
+@np.errstate(all="ignore")
+def controls(expansion: Expansion, next_order: NextOrder | None, sample: Points, start: Floats) -> Curves:
+    """Over (replicate, start, t), for starts (replicate, start, d).
 
-    a, g and H are the sample's error, gradient and Hessian at θ* less the population's; M = w(Φ, t), and
-    u = (I − ΦM)(θ_0 − θ*). Each term has mean zero because u and M do not depend on the sample.
+    With a, g and H the sample's deviations at θ*, training reaches θ* + u − Mg to first order. Here M = w(Φ, t), and
+    u = (I − ΦM)(θ_0 − θ*) is what is left of the start. Each term has mean zero because u and M do not depend on
+    the sample.
     """
-
-    def __init__(self, engine: Engine, population: Points, theta_star: Floats, schedule: Schedule) -> None:
-        self.engine, self.theta_star = engine, theta_star
-        self.error, self.gradient, self.hessian, outer = (
-            moment[0] for moment in engine.moments(population, theta_star[None], outer=True)
-        )
-        curvature, self.axes = spectrum(self.hessian)
-        self.response = response(schedule.optimiser, curvature[None], schedule.t)
-        self.remaining = 1 - curvature * self.response
-        self.variance = spreads(outer - np.outer(self.gradient, self.gradient), self.axes)
-
-    @np.errstate(all="ignore")
-    def __call__(self, sample: Points, start: Floats) -> Floats:
-        """Over (replicate, start, t), for starts (replicate, start, d). Vectors are on Φ's eigenvectors."""
-        sampled = self.engine.moments(sample, np.broadcast_to(self.theta_star, start[:, :1].shape))
-        g = (sampled.gradient - self.gradient)[:, :, None] @ self.axes
-        h = self.axes.T @ (sampled.hessian - self.hessian) @ self.axes
-        u = ((start - self.theta_star)[:, :, None] @ self.axes) * self.remaining
-        terms = u * (g + u @ h / 2) - self.response * (g * g - self.variance / sample.n)
-        return nonfinite_to_inf((sampled.error - self.error)[..., None] + terms.sum(-1))
+    deviations: Deviations = expansion.deviations(sample, with_outer=next_order is not None)
+    offset = ((start - expansion.theta_star)[:, :, None] @ expansion.axes)[:, :, 0]
+    g, u, w = deviations.gradient[:, None, None], offset[:, :, None] * expansion.remaining, expansion.response
+    centred_square = g * g - expansion.gradient_variance / sample.n
+    terms = u * (g + u @ deviations.hessian[:, None] / 2) - w * centred_square
+    control = deviations.error[:, None, None] + terms.sum(-1)
+    if next_order:
+        control += next_order(deviations, offset, sample.n)
+    # The true error above E(θ*) is ½ (u − Mg)′Φ(u − Mg).
+    true_control = (expansion.curvature * w * (u * g - w * centred_square / 2)).sum(-1)
+    return {"control": nonfinite_to_inf(control), "true_control": nonfinite_to_inf(true_control)}

@@ -8,8 +8,8 @@ import numpy as np
 
 from mcsel.base.arrays import Floats
 from mcsel.base.statuses import Status
-from mcsel.simulation.oracles import Oracle, oracle_for
-from mcsel.storage.plan import Optimum
+from mcsel.simulation.oracles import Oracle, SmoothOracle, oracle_for
+from mcsel.storage.plan import Optimum, first_best
 from mcsel.study.definition import Study
 from mcsel.study.sections import LocalStart, RandomStart
 from mcsel.training.learners import Iterative
@@ -31,6 +31,18 @@ class Laboratory:
         self.learner = study.machine.learner(study.problem.width, study.loss, study.schedule)
         self.oracle: Oracle = oracle_for(study, self.learner)
         self.optima = optima or self.oracle.solve(self.floor)
+        if study.local_start and study.local_start.radius is None:
+            self.study = study.with_radius(self._usual_radius())
+
+    def _usual_radius(self) -> float:
+        """A start this far from θ*(d*), over √n, adds on average the error that fitting four parameters does."""
+        assert isinstance(self.oracle, SmoothOracle)
+        size = first_best(self.optima)
+        expansion = self.oracle.expansion(size, self.optima[size])
+        curvature, spread = expansion.curvature.mean(), expansion.outer.diagonal().mean()
+        radius, length = 2 * np.sqrt(spread) / curvature, float(np.linalg.norm(expansion.theta_star))
+        # Without noise, only θ* itself has the problem's units. Digits that are only rounding are dropped.
+        return float(f"{radius if 1e-9 * length < radius < np.inf else length or 1:.9g}")
 
     @cached_property
     def floor(self) -> float | None:
@@ -58,6 +70,7 @@ class Laboratory:
         for size, d in enumerate(sizes):
             draws = normal[..., :d]
             if isinstance(start, LocalStart):
+                assert start.radius is not None
                 distance = start.radius * float(n) ** -np.array(start.delta)[:, None]
                 length = np.linalg.norm(draws, axis=-1, keepdims=True)
                 theta[:, :, size, :d] = self.optima[size].theta + distance * draws / length
@@ -80,11 +93,10 @@ class Laboratory:
         (x, y), start = self.samples(n, replicates), self.starts(n, replicates)[:, :, : len(learner.sizes)]
         curves = train_and_measure(learner, x, y, start, self.study.variables, self.study.measurements)
         curves |= self.oracle.true_errors(curves["theta"]) | self.oracle.beside_sample(x, y, start, curves, self.optima)
-        for prefix in (
-            measurement.prefix for measurement in self.study.measurements if "theta" in measurement.variables
-        ):
-            true_errors = self.oracle.true_errors(curves.pop(prefix + "theta"))
-            curves |= {prefix + name: values for name, values in true_errors.items()}
+        for measurement in self.study.measurements:
+            if "theta" in measurement.variables:
+                true_errors = self.oracle.true_errors(curves.pop(measurement.prefix + "theta"))
+                curves |= {measurement.prefix + name: values for name, values in true_errors.items()}
         return curves
 
     def _padded(self, values: np.ndarray) -> np.ndarray:

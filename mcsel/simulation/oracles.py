@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from mcsel.base.arrays import Floats
+from mcsel.base.arrays import Floats, nonfinite_to_inf
 from mcsel.models.points import Points
-from mcsel.simulation.control import Control
+from mcsel.problems.base import Problem
+from mcsel.problems.noise import Noise
+from mcsel.simulation.control import controls
+from mcsel.simulation.expansion import Expansion
+from mcsel.simulation.next_order import NextOrder, is_affordable
 from mcsel.simulation.optimum import OptimumSearch
 from mcsel.storage.plan import Optimum
 from mcsel.study.definition import Study
@@ -42,10 +46,10 @@ def oracle_for(study: Study, learner: Learner, refine: int = 1) -> Oracle:
 
 class SmoothOracle(Oracle):
     def __init__(self, study: Study, learner: Iterative, refine: int) -> None:
-        self.problem, self.learner = study.problem, learner
+        self.study, self.problem, self.learner = study, study.problem, learner
         x, y, weight = study.problem.population(study.rule_needs(refine))
         self._table = study.machine.prepare(x), y, weight
-        self._controls: dict[int, Control] = {}
+        self._for_controls: dict[int, tuple[Expansion, NextOrder | None]] = {}
 
     @cached_property
     def population(self) -> Points:
@@ -75,15 +79,37 @@ class SmoothOracle(Oracle):
     def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, optima: Sequence[Optimum]) -> Curves:
         theta = curves["theta"]
         learner = self.learner.smallest(theta.shape[2])
-        control, distance = np.empty((2, *theta.shape[:-1]))
+        measured = {name: np.empty(theta.shape[:-1]) for name in ("control", "true_control", "distance")}
         for members, size, engine, sample in learner.each(x, y, condense=True):
-            if size not in self._controls:
-                theta_star = np.array(optima[size].theta)
-                self._controls[size] = Control(engine, self.population, theta_star, learner.schedule)
-            control_of, d = self._controls[size], engine.machine.d
-            control[members, :, size] = control_of(sample, start[members, :, size, :d])
-            distance[members, :, size] = np.linalg.norm(theta[members, :, size, :, :d] - control_of.theta_star, axis=-1)
-        return {"control": control, "distance": np.where(np.isnan(distance), np.inf, distance)}
+            if size not in self._for_controls:
+                expansion = self.expansion(size, optima[size])
+                self._for_controls[size] = expansion, None if optima[size].broken else self._next_order(expansion)
+            d = engine.machine.d
+            found = controls(*self._for_controls[size], sample, start[members, :, size, :d])
+            distance = np.linalg.norm(theta[members, :, size, :, :d] - optima[size].theta, axis=-1)
+            for name, values in (found | {"distance": nonfinite_to_inf(distance)}).items():
+                measured[name][members, :, size] = values
+        return measured
+
+    def expansion(self, size: int, optimum: Optimum) -> Expansion:
+        return Expansion(self.learner.engines[size], self.population, np.array(optimum.theta), self.learner.schedule)
+
+    def _next_order(self, expansion: Expansion) -> NextOrder | None:
+        """Only where training stays near θ*, or the error is quadratic everywhere, do these terms describe it."""
+        start = self.study.local_start
+        x, y, weight = self._table_for_third_moments
+        checkpoints, d = expansion.response.shape
+        if (start or expansion.engine.is_quadratic) and is_affordable(d, checkpoints, len(y)):
+            return NextOrder(expansion, x, y, weight, symmetric=start is not None and start.direction == "replicate")
+        return None
+
+    @cached_property
+    def _table_for_third_moments(self) -> tuple[Floats, Floats, Floats]:
+        """A rule for a quadratic loss need get only two moments right. The built-in noises are symmetric, too."""
+        if not any(isinstance(part, Noise | Problem) for part in self.study.custom_parts):
+            return self._table
+        x, y, weight = self.problem.population(self.study.rule_needs()._replace(quadratic=False))
+        return self.study.machine.prepare(x), y, weight
 
 
 class IntervalOracle(Oracle):

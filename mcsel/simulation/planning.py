@@ -18,7 +18,7 @@ from mcsel.storage.products import Products
 from mcsel.storage.stored_study import StoredStudy
 from mcsel.storage.trace import discard_trace, lay_out
 from mcsel.storage.written import write_atomically
-from mcsel.study.costs import block_size
+from mcsel.study.costs import block_size, disk_bytes, require_disk
 from mcsel.study.definition import Study
 
 log = logging.getLogger(__name__)
@@ -29,9 +29,9 @@ PROBE_N = 4
 
 def make_plan(admitted: Admitted, folder: Folder) -> StoredStudy:
     """Also mends the trace's coordinates and metadata, and removes the drafts that killed writers left."""
-    study = admitted.study
     old = _plan_to_extend(admitted, folder)
-    laboratory = Laboratory(study, old.optima if old else None)
+    laboratory = Laboratory(admitted.study, old.optima if old else None)
+    study = laboratory.study
     settings, files = portable(study)
     for name, source in files.items():
         for file in files_of(source):
@@ -77,6 +77,17 @@ def make_plan(admitted: Admitted, folder: Folder) -> StoredStudy:
     for d, optimum in zip(plan.d, plan.optima, strict=True):
         log.info("d = %d: least true error %.12g; %s", d, optimum.error, optimum.broken or "A1 to A3 hold")
     return StoredStudy(folder, plan, study)
+
+
+def extend(stored: StoredStudy, replicates: int) -> StoredStudy:
+    """Plan more replicates of a study that is running."""
+    study, folder = stored.study, stored.folder
+    more = disk_bytes(study, replicates, study.n) - disk_bytes(study, study.replicates, study.n)
+    require_disk(folder.path, more, "Lower `until.most`, or free some space, and run it again")
+    Products(folder).samples.discard()
+    plan = stored.amend_plan(study=stored.plan.study | {"replicates": replicates}).plan
+    lay_out(folder, plan)
+    return StoredStudy(folder, plan, study.model_copy(update={"replicates": replicates}))
 
 
 def _plan_to_extend(admitted: Admitted, folder: Folder) -> Plan | None:

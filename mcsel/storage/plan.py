@@ -1,15 +1,17 @@
 """The record of what a results folder holds, and how it is laid out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
+
+from mcsel.base.digits import name_sizes
 
 # The layout of a results folder. Every later release must open every released format.
 FORMAT = 1
 # Each change to what a replicate's numbers are, beyond rounding, is a new method: here are the variables that it
 # changed. Blocks that hold them from an earlier method are computed again, so that old and new are never mixed.
-REVISIONS = {2: {"loo_error"}}
+REVISIONS = {2: {"loo_error", "control"}}
 METHOD = max(REVISIONS)
 
 
@@ -19,9 +21,9 @@ def revised(variables: Iterable[str], since: int, until: int = METHOD) -> list[s
     return [name for name in variables if name in changed]
 
 
-def as_good(error: Any, least: float) -> Any:
-    """Whether true errors equal the least one, to the accuracy with which a population is solved."""
-    return error <= least + 1e-10 * abs(least) + 1e-24
+def as_good(error: Any, least: float, scale: float = 1) -> Any:
+    """Whether true errors equal the least one, to the accuracy with which a population of this scale is solved."""
+    return error <= least + 1e-10 * abs(least) + 1e-24 * scale
 
 
 class Block(NamedTuple):
@@ -42,6 +44,17 @@ class Optimum(BaseModel):
     curvature: tuple[float, float]  # the least and the largest eigenvalue of Φ(θ*)
     far: float  # √n times the distance from θ* that θ̂ exceeds with probability 2%, by the normal approximation
     broken: str | None  # which of A1 to A3 fails here
+
+    @property
+    def scale(self) -> float:
+        """About the error of θ = 0, less the least. It has the loss's units even where there is no noise."""
+        return self.curvature[1] * sum(value * value for value in self.theta)
+
+
+def first_best(optima: Sequence[Optimum]) -> int:
+    """The position of d*, the smallest size with the least true error."""
+    least = min(optimum.error for optimum in optima)
+    return next(size for size, optimum in enumerate(optima) if as_good(optimum.error, least, optimum.scale))
 
 
 class Plan(BaseModel):
@@ -65,6 +78,7 @@ class Plan(BaseModel):
     finished_n: list[int]
     finished_replicates: int
     finished_variables: list[str]
+    stopped: str | None = None  # why `until` added no more replicates
 
     @property
     def replicates(self) -> int:
@@ -87,8 +101,16 @@ class Plan(BaseModel):
 
     @property
     def d_star(self) -> int:
-        least = min(optimum.error for optimum in self.optima)
-        return next(d for d, optimum in zip(self.d, self.optima, strict=True) if as_good(optimum.error, least))
+        return self.d[first_best(self.optima)]
+
+    @property
+    def widths(self) -> list[int] | None:
+        """The hidden units at each size, for the paper's network."""
+        machine = self.study["machine"]
+        return None if "class" in machine else machine.get("hidden")
+
+    def name_sizes(self, sizes: Sequence[int]) -> str:
+        return name_sizes(sizes, self.d, self.widths)
 
     def block_at(self, n: int, number: int) -> Block:
         return Block(n, range(self.replicates)[number * self.block : (number + 1) * self.block])

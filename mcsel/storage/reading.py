@@ -55,7 +55,11 @@ def verdicts_in(folder: Folder) -> list[dict[str, Any]]:
     verdicts, evidence = _entries(folder.verdicts), _entries(folder.evidence)
     if len(verdicts) != len(evidence):
         raise _damaged(folder.verdicts)
-    return [verdict | support for verdict, support in zip(verdicts, evidence, strict=True)]
+    # Results from before 0.3.0 record no observation apart from the verdict.
+    return [
+        {"observed": None if verdict["verdict"] == "not_applicable" else verdict["verdict"]} | verdict | support
+        for verdict, support in zip(verdicts, evidence, strict=True)
+    ]
 
 
 def failures_in(folder: Folder) -> list[dict[str, Any]]:
@@ -93,6 +97,13 @@ def heading(verdict: dict[str, Any]) -> str:
     return verdict["claim"] + subject + (f" at δ = {verdict['delta']:.3g}" if verdict["delta"] else "")
 
 
+def outcome(verdict: dict[str, Any]) -> str:
+    """The verdict in words, with what was observed where the claim does not apply."""
+    if verdict["verdict"] == "not_applicable" and verdict["observed"]:
+        return f"outside the theorem's assumptions; measured: {verdict['observed']}"
+    return str(verdict["verdict"]).replace("_", " ")
+
+
 def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
     import numpy as np
     import xarray as xr
@@ -104,5 +115,6 @@ def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
         for part in ("estimate", "lower", "upper")
     }
     about = {key: value for key, value in chart.items() if value is not None}
-    about |= {"title": heading(verdict), "verdict": verdict["verdict"], "reason": verdict["reason"]}
+    about |= {"title": heading(verdict), "outcome": outcome(verdict)}
+    about |= {key: verdict[key] for key in ("verdict", "observed", "reason") if verdict[key]}
     return xr.Dataset(bands, {"series": list(series), "n": n}, about)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, ValidationInfo, field_validator
@@ -22,7 +22,7 @@ from mcsel.problems.noise import Flip
 from mcsel.problems.table import Table
 from mcsel.problems.targets import IntervalsProblem
 from mcsel.study.families import MOST_PARAMETERS, AnyFamily, Family, NestedModels
-from mcsel.study.sections import ClaimSettings, LocalStart, Training
+from mcsel.study.sections import ClaimSettings, LocalStart, Training, Until
 from mcsel.training.measurements import Measurement
 from mcsel.training.schedule import Schedule, checkpoints
 
@@ -50,8 +50,17 @@ class Study(Settings):
     """The criteria to apply. They can be changed later."""
     claims: ClaimSettings = ClaimSettings()
     """They can be changed later."""
+    until: Until | None = None
+    """Adds replicates until a goal is met. It can be changed later."""
     keep_theta: Count | None = None
     """Store θ for only this many replicates at each n; it is most of a store's size."""
+
+    @field_validator("until")
+    @classmethod
+    def _leaves_room(cls, until: Until | None, info: ValidationInfo) -> Until | None:
+        if until and until.most < info.data.get("replicates", 0):
+            raise ValueError(f"most is {until.most:,}, which is fewer than `replicates`")
+        return until
 
     @field_validator("problem")
     @classmethod
@@ -116,6 +125,11 @@ class Study(Settings):
         return list(dict.fromkeys(criterion.measurement for criterion in self.criteria if criterion.measurement))
 
     @property
+    def outcomes(self) -> list[str]:
+        """The prefixes of the true errors among which its criteria choose."""
+        return list(dict.fromkeys(criterion.outcome for criterion in self.criteria))
+
+    @property
     def variables(self) -> list[str]:
         """The curves that its trace holds."""
         traits = {
@@ -134,6 +148,11 @@ class Study(Settings):
     @property
     def local_start(self) -> LocalStart | None:
         return self.training.start if self.training and isinstance(self.training.start, LocalStart) else None
+
+    def with_radius(self, radius: float) -> Self:
+        assert self.training
+        start = self.training.start.model_copy(update={"radius": radius})
+        return self.model_copy(update={"training": self.training.model_copy(update={"start": start})})
 
     @cached_property
     def largest(self) -> Machine | None:

@@ -1,11 +1,15 @@
-"""The small sections of a study file: `training` with its `start`, and `claims`."""
+"""The small sections of a study file: `training` with its `start`, `claims` and `until`."""
 
-from typing import Annotated, Literal
+import math
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mcsel.base.kinds import AnyKind
 from mcsel.base.settings import AnyCase, Count, Grid, NonNegative, Part, Positive, Probability, Settings, Whole
+
+# With fewer, a standard error is itself too uncertain to judge by.
+FEWEST_REPLICATES = 50
 
 
 class Start(Part):
@@ -19,8 +23,9 @@ class LocalStart(Start):
     kind: Literal["local"] = "local"
     delta: Grid[Annotated[Positive, Field(le=0.5)]] = [0.5]  # noqa: RUF012
     """The values of δ, each in (0, ½]."""
-    radius: NonNegative = 1.0
-    """The constant."""
+    radius: NonNegative | None = None
+    """The constant. By default, the start at δ = ½ adds the error that fitting four parameters does: for orthonormal
+    inputs that is twice the noise's standard deviation. A stored study keeps the radius that it ran with."""
 
 
 class RandomStart(Start):
@@ -51,3 +56,29 @@ class ClaimSettings(Settings):
     """η in `vc_bound` and `finite_class_bound`."""
     radius: Positive | None = None
     """r in `lemma_1`. By default the distance that θ̂ should exceed in 2% of replicates at the largest n."""
+
+
+class Until(Settings):
+    """Doubles the replicates, from `replicates` on, until either of the goals that are given is met."""
+
+    settled: bool | None = None
+    """Stop once every verdict that more replicates could settle is settled. It is the goal if no other is given."""
+    precision: Probability | None = None
+    """Stop once every excess error has a standard error within this share of it."""
+    most: Annotated[Count, Field(le=10**8)] = 50_000
+    """Stop at this many replicates in any case."""
+
+    @model_validator(mode="after")
+    def _has_a_goal(self) -> Self:
+        if not (self.wants_settled or self.precision):
+            raise ValueError("has no goal; give `settled: true` or a `precision`")
+        return self
+
+    @property
+    def wants_settled(self) -> bool:
+        return self.precision is None if self.settled is None else self.settled
+
+    @property
+    def looks(self) -> int:
+        """The most times that verdicts can be judged on the way, whatever the first number of replicates."""
+        return 1 + max(0, math.ceil(math.log2(self.most / FEWEST_REPLICATES)))

@@ -4,15 +4,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import xarray as xr
 
-from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, at_last_n, claim
-from mcsel.analysis.intervals import Band, mean_band
+from mcsel.analysis.claims.asymptotics import best_size_onset, choice_onset, has_penalty, tame_fits, trained
+from mcsel.analysis.claims.base import Chart, Finding, at_last_n, claim
+from mcsel.analysis.claims.evidence import Evidence, NotApplicable
+from mcsel.analysis.claims.judging import (
+    Window,
+    for_each_criterion,
+    judged,
+    more_replicates,
+    overshot,
+    spoilt_choice,
+    window_from,
+)
+from mcsel.analysis.intervals import Band
 from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import GRID, statistic
 from mcsel.base.arrays import Floats
 from mcsel.base.digits import with_limits
-from mcsel.criteria.base import modest_sizes
+from mcsel.criteria.base import Criterion, modest_sizes
 from mcsel.models.losses import BernoulliKL
 
 # A constant is reached when its interval lies within this share of it.
@@ -29,8 +39,10 @@ def stopping_gain(span: Span) -> Floats:
 
 @statistic("capped gain from stopping early", GRID, needs="complexity")
 def capped_stopping_gain(span: Span) -> Floats:
-    """The same, but at most the smallest machine's least error: a lower bound that one wild limit cannot make noisy."""
-    return np.minimum(span["true_error"][..., -1:] - span["true_error"], abs(span.store.plan.optima[0].error) or np.inf)
+    """The same, capped at half a nat's worth of loss (for `square`, the smallest machine's least error): a lower
+    bound that one wild limit cannot make noisy."""
+    cap = float(span.study.loss.per_nat(np.array(span.store.plan.optima[0].error))) / 2
+    return np.minimum(span["true_error"][..., -1:] - span["true_error"], cap or np.inf)
 
 
 @claim(by_delta=True)
@@ -38,47 +50,63 @@ def finite_stopping(evidence: Evidence) -> Iterator[Finding]:
     """Stopping at some finite epoch generalises better than training to the end."""
     evidence.require_smooth()
     for delta in evidence.study.delta:
-        yield replace(_finite_stopping(evidence, evidence.summary.sel(delta=delta)), delta=delta or None)
+        yield replace(_finite_stopping(evidence, delta), delta=delta or None)
 
 
-@np.errstate(invalid="ignore")
-def _finite_stopping(evidence: Evidence, summary: xr.Dataset) -> Finding:
+def _finite_stopping(evidence: Evidence, delta: float) -> Finding:
+    """It claims no limit, so every n counts, wherever descent was stable."""
+    summary, overshoots = evidence.summary.sel(delta=delta), evidence.overshoots(evidence.study.n, delta).values
+    is_stable = overshoots.max(-1, keepdims=True) == 0
+
     def band_of(name: str) -> Band:
         mean, error = summary[name].values[..., :-1], summary[f"{name}_se"].values[..., :-1]
-        usable = np.isfinite(mean) & np.isfinite(error)
-        return mean_band(
-            np.where(usable, mean, -np.inf), np.where(usable, error, 0), evidence.replicates, max(1, usable.sum())
-        )
+        usable = np.isfinite(mean) & np.isfinite(error) & is_stable
+        return evidence.mean_band(np.where(usable, mean, -np.inf), np.where(usable, error, 0), max(1, usable.sum()))
 
     band, capped = band_of("stopping_gain"), band_of("capped_stopping_gain")
     gain, usable = band.estimate, np.isfinite(band.estimate)
     flat = Band(*(values.reshape(len(gain), -1) for values in capped))
     best = flat.lower.argmax(1)
-    shown = Band(*(values[np.arange(len(best)), best] for values in flat))
-    chart = Chart("gain over t = inf", {"surest finite epoch": shown})
-    if obstacle := evidence.obstacle(rate=False, delta=float(summary.delta)):
-        return replace(obstacle, chart=chart)
+    surest = flat.at((np.arange(len(best)), best))
     excess = (summary.generalization_error.sel(t=np.inf) - summary.optimal_error).values[..., None]
     negligible = NEGLIGIBLE * excess + evidence.rounding
-    if (significant := np.flatnonzero(shown.lower > evidence.rounding)).size:
-        row = significant[-1]
-        size, epoch = np.unravel_index(best[row], gain.shape[1:])
-        free = " That is the start itself, which a local start wins for free by knowing θ*."
-        reason = (
-            f"At n = {evidence.study.n[row]:,} and d = {evidence.plan.d[size]}, "
-            f"stopping at t = {evidence.study.t[epoch]:g} "
-            f"gains {'at least ' * bool(gain[row, size, epoch] != shown.estimate[row])}"
-            f"{with_limits(values[row] for values in shown)} over t = inf, "
-            f"{gain[row, size, epoch] / excess[row, size, 0]:.0%} of the error above E(θ*) there."
-        )
-        return Finding("holds", reason + (free if epoch == 0 and evidence.study.local_start else ""), chart=chart)
-    if (band.upper <= negligible)[usable].all():
-        reason = f"At no n and size does any finite epoch gain even {NEGLIGIBLE:.0%} of the error above E(θ*)."
-        return Finding("fails", reason, chart=chart)
-    width_to_room = (band.upper - band.estimate)[usable] / np.maximum(band.estimate, negligible - band.estimate)[usable]
-    advice, needed = evidence.more_replicates(float(width_to_room.max()), 1)
-    reason = f"No finite checkpoint gains significantly over t = inf, but a gain is not ruled out. {advice}"
-    return Finding("inconclusive", reason, chart=chart, replicates_needed=needed)
+
+    def measure(_: Window) -> Finding:
+        if (significant := np.flatnonzero(surest.lower > evidence.rounding)).size:
+            row = significant[-1]
+            size, epoch = np.unravel_index(best[row], gain.shape[1:])
+            free = " That is the start itself, which a local start wins for free by knowing θ*."
+            reason = (
+                f"At n = {evidence.study.n[row]:,} and {evidence.plan.name_sizes([evidence.plan.d[size]])}, "
+                f"stopping at t = {evidence.study.t[epoch]:g} "
+                f"gains {'at least ' * bool(gain[row, size, epoch] != surest.estimate[row])}"
+                f"{with_limits(surest.at(row))} over t = inf, "
+                f"{gain[row, size, epoch] / excess[row, size, 0]:.0%} of the error above E(θ*) there."
+            )
+            return Finding("holds", reason + (free if epoch == 0 and evidence.study.local_start else ""))
+        if not usable.any():
+            return overshot(int(overshoots.max()), "every n and size")
+        if (band.upper <= negligible)[usable].all():
+            return Finding(
+                "fails", f"At no n and size does any finite epoch gain {NEGLIGIBLE:.0%} of the error above E(θ*)."
+            )
+        width_to_room = ((band.upper - gain) / np.maximum(gain, negligible - gain))[usable]
+        unsure = "No finite checkpoint gains significantly over t = inf, but a gain is not ruled out."
+        return more_replicates(evidence, unsure, float(width_to_room.max()), 1)
+
+    return judged(evidence, Chart("gain over t = inf", {"surest finite epoch": surest}), measure, trend=False)
+
+
+def _aic_penalty(evidence: Evidence) -> float:
+    """n times what AIC charges for a parameter."""
+    loss, variance = evidence.study.loss, evidence.study.problem.noise_variance
+    if isinstance(loss, BernoulliKL):
+        return 1.0
+    if not loss.quadratic:
+        raise NotApplicable(f"It assumes a likelihood or the square loss, and {loss.kind} is neither.")
+    if not variance:
+        raise NotApplicable("It assumes noise that is there, and independent of x.")
+    return loss.terms(0.0, 0.0, loss.setting)[2] * variance
 
 
 @claim()
@@ -86,81 +114,89 @@ def aic_limit(evidence: Evidence) -> Iterator[Finding]:
     """For a machine that contains the truth, C at the end of training becomes AIC's penalty, and the error above
     E(θ*) half of that."""
     evidence.require_smooth()
-    loss, problem = evidence.study.loss, evidence.study.problem
-    if not evidence.has_true_size:
+    if not evidence.well_specified():
         raise NotApplicable("It assumes a well-specified machine, and no size is known to contain the truth.")
-    if isinstance(loss, BernoulliKL):
-        penalty = 1.0
-    elif not loss.quadratic:
-        raise NotApplicable(f"It assumes a likelihood or the square loss, and {loss.kind} is neither.")
-    elif not problem.noise_variance:
-        raise NotApplicable("It assumes noise that is there, and independent of x.")
-    else:
-        penalty = loss.terms(0.0, 0.0, loss.setting)[2] * problem.noise_variance
-    evidence.require_trained(evidence.well_specified()[0])
-    trained = evidence.plan.d[: evidence.study.sizes_at(evidence.fitted_n[0])]
-    sizes = evidence.regular_sizes([d for d in evidence.well_specified() if d in trained])
-    evidence.require_limit_near_optimum()
+    penalty, sizes = _aic_penalty(evidence), evidence.regular(evidence.well_specified())
+    evidence.require_trained(sizes[0])
+    onset = max(trained(evidence, sizes[0]), tame_fits(evidence, sizes[:1]))
+    # Larger sizes join the smallest true one if they are in range at the same n.
+    first_n = (window_from(evidence, onset) or Window(evidence.study.n[-1:])).n[0]
+    sizes[1:] = [d for d in sizes[1:] if max(trained(evidence, d), tame_fits(evidence, [d])).n <= first_n]
 
     end = evidence.summary.sel(delta=evidence.closest_start, t=np.inf, d=sizes)
     unit = (penalty * end.d / end.n).transpose("n", "d")
-    pairs = {
-        "C": (end.complexity / unit, end.complexity_se / unit),
-        "error above E(θ*)": (
-            2 * (end.generalization_error - end.optimal_error) / unit,
-            2 * end.generalization_error_se / unit,
-        ),
+    constants = {"C": ("complexity", unit), "the error above E(θ*)": ("estimation_error", unit / 2)}
+    bands = {
+        name: evidence.mean_band(end[variable] / constant, end[f"{variable}_se"] / constant, 2 * len(sizes))
+        for name, (variable, constant) in constants.items()
     }
-    bands = {name: mean_band(*pair, evidence.replicates, 2 * len(sizes)) for name, pair in pairs.items()}
     ratio = Band(*(np.concatenate(parts, axis=1) for parts in zip(*bands.values(), strict=True)))
-    farthest = {
-        name: Band(*(values[:, np.abs(band.estimate[-1] - 1).argmax()] for values in band))
-        for name, band in bands.items()
-    }
-    shown = " and ".join(f"the {name} is {at_last_n(band)}" for name, band in farthest.items()).removeprefix("the ")
-    measured = f"At n = {evidence.study.n[-1]:,} and the worst size, {shown} times its constant"
-    # How far each ratio is from 1, at the least and at the most.
-    nearest = np.maximum(ratio.lower - 1, 1 - ratio.upper)
-    furthest = np.maximum(ratio.upper - 1, 1 - ratio.lower)
-    if obstacle := evidence.obstacle(delta=evidence.closest_start, t=np.inf, d=sizes):
-        finding = obstacle
-    elif (furthest[-1] <= MARGIN).all():
-        finding = Finding("holds", f"{measured}: within {MARGIN:.0%}.{evidence.caveats()}")
-    elif ((nearest[-1] > MARGIN) & (nearest[-1] > 0.75 * furthest[-2])).any():
-        finding = Finding("fails", f"{measured}: more than {MARGIN:.0%} off, and not closing in.{evidence.caveats()}")
-    else:
-        worst = furthest[-1].argmax()
-        room = MARGIN - np.abs(ratio.estimate[-1, worst] - 1)
-        advice, needed = evidence.more_replicates(ratio.upper[-1, worst] - ratio.estimate[-1, worst], room)
-        reason = f"{measured}, which is not surely within {MARGIN:.0%}. {advice}"
-        finding = Finding("inconclusive", reason, replicates_needed=needed)
-    yield replace(finding, chart=Chart("ratio to AIC's constant", farthest, level=1, log=False))
+    farthest = {name: band.at(np.s_[:, np.abs(band.estimate[-1] - 1).argmax()]) for name, band in bands.items()}
+
+    def measure(window: Window) -> Finding:
+        shown = " and ".join(f"{name} is {at_last_n(band)}" for name, band in farthest.items())
+        measured = f"At n = {window.n[-1]:,} and the worst size, {shown} times its constant"
+        # How far each ratio is from 1, at the least and at the most.
+        nearest = np.maximum(ratio.lower - 1, 1 - ratio.upper)[window.rows]
+        furthest = np.maximum(ratio.upper - 1, 1 - ratio.lower)[window.rows]
+        if (furthest[-1] <= MARGIN).all():
+            return Finding("holds", f"{measured}: within {MARGIN:.0%}.")
+        if ((nearest[-1] > MARGIN) & (nearest[-1] > 0.75 * furthest[0])).any():
+            return Finding("fails", f"{measured}: more than {MARGIN:.0%} off, and not closing in.")
+        if (nearest[-1] > MARGIN).any():
+            return Finding(
+                "inconclusive", f"{measured}: over {MARGIN:.0%} off, but it may be closing in; add larger n."
+            )
+        estimate, _, upper = ratio.at((-1, furthest[-1].argmax()))
+        unsure = f"{measured}, which is not surely within {MARGIN:.0%}."
+        return more_replicates(evidence, unsure, float(upper - estimate), float(MARGIN - abs(estimate - 1)))
+
+    chart = Chart("ratio to AIC's constant", farthest, level=1, log=False)
+    yield judged(evidence, chart, measure, onset=onset, outside=evidence.outside(sizes))
 
 
 @claim()
 def c_suboptimal(evidence: Evidence) -> Iterator[Finding]:
     """With sizes small beside n, Criterion C's choice generalises worse than Criterion O's."""
     evidence.require_smooth()
-    c, o, n = evidence.labels("c")[0], evidence.labels("o_limit")[0], evidence.study.n[-1]
-    if not modest_sizes(n, evidence.study.d[: evidence.study.sizes_at(n)]).all():
+    n = evidence.study.n[-1]
+    if not modest_sizes(n, np.array(evidence.trained_at(n))).all():
         raise NotApplicable("It assumes that every size is small beside n (here, within J′ at the largest n).")
-    if broken := evidence.broken():
-        raise NotApplicable(broken)
-    pair = evidence.summary.sel(delta=evidence.closest_start, criterion=c, rival=o)
-    band = mean_band(pair.difference * pair.n, pair.difference_se * pair.n, evidence.replicates)
-    measured = f"At n = {n:,}, n times the true error of {c}'s choice less that of {o}'s is {at_last_n(band)}"
-    if obstacle := evidence.obstacle(rate=False, delta=evidence.closest_start, t=np.inf):
-        finding = obstacle
-    elif band.lower[-1] > 0:
-        finding = Finding("holds", f"{measured}: Criterion C is the worse.")
-    elif band.upper[-1] <= 0:
-        why = (
-            " One of the sizes is the true one, and a consistent criterion finds it." if evidence.has_true_size else ""
-        )
-        finding = Finding("fails", f"{measured}: Criterion C is {'the better' if band.upper[-1] else 'no worse'}.{why}")
-    else:
-        advice, needed = evidence.more_replicates(band.upper[-1] - band.estimate[-1], abs(band.estimate[-1]))
-        finding = Finding("inconclusive", f"{measured}, which may have either sign. {advice}", replicates_needed=needed)
-    yield replace(
-        finding, chart=Chart("n × paired difference in true error", {f"{c} less {o}": band}, level=0, log=False)
-    )
+    return for_each_criterion(evidence, "c", _worse_than_o)
+
+
+def _worse_than_o(evidence: Evidence, label: str, criterion: Criterion) -> Finding:
+    rival, outside = evidence.label("o_limit"), evidence.outside()
+    summary = evidence.summary.sel(delta=evidence.closest_start)
+    pair = summary.sel(criterion=label, rival=rival)
+    band = evidence.mean_band(pair.difference * pair.n, pair.difference_se * pair.n)
+    has_best_size = not (outside or evidence.truth_is_larger)
+    onset = tame_fits(evidence, evidence.plan.d)
+    if has_best_size:
+        onset = max(choice_onset(evidence, "o_limit"), best_size_onset(evidence, label, criterion))
+
+    def measure(window: Window) -> Finding:
+        n, (estimate, lower, upper) = window.n[-1], map(float, band.at(-1))
+        measured = f"At n = {n:,}, n times the true error of {label}'s choice less {rival}'s is {at_last_n(band)}"
+        if spoilt := spoilt_choice(evidence, window, evidence.closest_start, np.inf):
+            return spoilt
+        if upper < 0:
+            why = " One of the sizes is the best, and a consistent criterion finds it." if has_best_size else ""
+            return Finding("fails", f"{measured}: Criterion C is the better.{why}")
+        # Where the largest size is the best, both end up choosing it, and their difference has no sign to find.
+        agree = has_best_size and not evidence.has_useless_sizes
+        margin = agree * MARGIN * n * float(summary.excess_error.sel(n=n, criterion=rival))
+        if upper <= margin:
+            return Finding("fails", f"{measured}: Criterion C is no worse, to within {MARGIN:.0%} of the excess error.")
+        if lower <= margin:
+            return more_replicates(
+                evidence, f"{measured}, which is too uncertain.", upper - estimate, estimate - margin
+            )
+        if has_best_size and has_penalty(criterion):
+            return Finding(
+                "inconclusive", f"{measured}. But {label} ends up finding d*, and is then no worse; add larger n."
+            )
+        return Finding("holds", f"{measured}: Criterion C is the worse.")
+
+    chart = Chart("n × paired difference in true error", {f"{label} less {rival}": band}, level=0, log=False)
+    return judged(evidence, chart, measure, onset=onset, outside=outside, trend=False)

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import numpy as np
 
 from mcsel import bounds
-from mcsel.analysis.claims.base import Chart, Evidence, Finding, NotApplicable, claim
-from mcsel.analysis.intervals import Band, mean_band, share_band
+from mcsel.analysis.claims.asymptotics import tame_fits, trained
+from mcsel.analysis.claims.base import Chart, Finding, claim
+from mcsel.analysis.claims.evidence import Evidence, NotApplicable
+from mcsel.analysis.claims.judging import Window, judged, more_replicates, noted, spoilt_choice
+from mcsel.analysis.intervals import Band
 from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import statistic
 from mcsel.base.arrays import Floats
@@ -20,6 +22,8 @@ from mcsel.study.families import IntervalsFamily
 BY_SIZE = ("delta", "d")
 # The decay of ln P per example has exponent 0 in n if P is exponential, and −1 if P is a power of n.
 HALFWAY = -0.5
+# A probability above this is not yet in the tail, where the two can be told apart.
+TAIL_BEGINS = 0.2
 
 
 @statistic("share of replicates with θ̂ far from θ*", BY_SIZE, needs="distance")
@@ -35,51 +39,62 @@ def _radius(study: Study, plan: Plan) -> float:
 @claim()
 def lemma_1(evidence: Evidence) -> Iterator[Finding]:
     """The chance that the fitted θ̂ lies further than r from θ* falls exponentially in n."""
-    evidence.require_limit_near_optimum()
+    evidence.require_smooth()
     evidence.require_noise()
-    study, plan = evidence.study, evidence.plan
-    (d,) = evidence.regular_sizes([plan.d_star])
-    if d > study.d[study.sizes_at(study.n[0]) - 1]:
-        raise NotApplicable(f"It is about one fixed size, and d* = {d} is not trained at every n.")
+    study, plan, d = evidence.study, evidence.plan, evidence.plan.d_star
+    evidence.require_trained(d)
     radius = _radius(study, plan)
-    far = share_band(evidence.summary.far_frequency.sel(delta=evidence.closest_start, d=d).values, evidence.replicates)
+    far = evidence.share_band(evidence.summary.far_frequency.sel(delta=evidence.closest_start, d=d).fillna(1).values)
+    outside, onset = evidence.outside([d]), max(trained(evidence, d), tame_fits(evidence, [d]))
+
+    def measure(window: Window) -> Finding:
+        # All the n in range, since a large radius leaves nothing to count at the larger ones.
+        usable = window if outside else Window([n for n in study.n if n >= onset.n])
+        spoilt = spoilt_choice(evidence, window, evidence.closest_start, np.inf)
+        return spoilt or _exponential(evidence, usable, far.at(usable.rows), radius)
+
+    chart = Chart(f"P(|θ̂ − θ*| > {radius:.3g})", {plan.name_sizes([d]): far})
     value, slope, _ = study.loss.suprema()
     rise = plan.optima[plan.d.index(d)].curvature[0] * radius**2 / 2
-    printed = np.logaddexp(math.log(8) + d * math.log(2 * slope / max(radius, 1e-300)), 0) - study.n[-1] * rise**2 / (
-        512 * value
-    )
-    loose = f" The printed bound at the largest n is 10^{printed / math.log(10):.1f}, even on unit ranges."
-    finding = evidence.obstacle(delta=evidence.closest_start, t=np.inf, d=d) or _exponential(evidence, far, radius, d)
-    chart = Chart(f"P(|θ̂ − θ*| > {radius:.3g})", {f"d = {d}": far})
-    yield replace(finding, reason=finding.reason + loose + evidence.caveats(), chart=chart)
+    covering = np.logaddexp(math.log(8) + d * math.log(2 * slope / max(radius, 1e-300)), 0)
+    printed = (covering - study.n[-1] * rise**2 / (512 * value)) / math.log(10)
+    loose = f"The printed bound at the largest n is 10^{printed:.1f}, taking the loss's ranges to be 1."
+    yield noted(judged(evidence, chart, measure, onset=onset, outside=outside), loose)
 
 
-@np.errstate(divide="ignore", invalid="ignore")
-def _exponential(evidence: Evidence, far: Band, radius: float, d: int) -> Finding:
+def _exponential(evidence: Evidence, window: Window, far: Band, radius: float) -> Finding:
     """Compares the fall of ln P over the last two steps in n. The last count may be zero."""
     last = min(int(np.flatnonzero(np.r_[1, far.estimate])[-1]), len(far.estimate) - 1)
-    if last < 2:
-        reason = f"θ̂ is hardly ever further than r = {radius:.3g} from θ*; a smaller claims.radius would settle it."
+    if last < 2 or far.lower[last] > TAIL_BEGINS:
+        how_often, change = ("hardly ever", "smaller") if last < 2 else ("often", "larger")
+        reason = f"θ̂ is {how_often} further than r = {radius:.3g} from θ*; a {change} claims.radius would settle it."
         return Finding("inconclusive", reason)
-    n = np.array(evidence.study.n[last - 2 : last + 1])
-    middle, low, high = (np.log(values[last - 2 : last + 1]) for values in far)
+    n, far = np.array(window.n[last - 2 : last + 1]), far.at(np.s_[last - 2 : last + 1])
+    middle, low, high = np.log(far)
     steps, ratio = np.diff(n), np.log(n[2] / n[0]) / 2
 
     def exponent(ends: Floats, centre: Floats) -> float:
         earlier, later = (ends[0] - centre[1]) / steps[0], (centre[1] - ends[2]) / steps[1]
-        return -np.inf if later <= 0 else np.inf if earlier <= 0 else float(np.log(later / earlier) / ratio)
+        return -np.inf if not later > 0 else np.inf if earlier <= 0 else float(np.log(later / earlier) / ratio)
 
     estimate, lower, upper = exponent(middle, middle), exponent(high, low), exponent(low, high)
-    shares = ", ".join(f"{round(share * evidence.replicates)}" for share in far.estimate[last - 2 : last + 1])
+    counts = ", ".join(f"{round(share * evidence.replicates):,}" for share in far.estimate)
     measured = (
-        f"At d = {d}, |θ̂ − θ*| > {radius:.3g} in {shares} of {evidence.replicates:,} replicates "
-        f"at n = {', '.join(map(str, n))}. The fall of ln P per example goes as n to the "
-        f"{with_limits((estimate, lower, upper))}, where 0 is exponential and −1 a power law."
+        f"At {evidence.best_size}, |θ̂ − θ*| > {radius:.3g} in {counts} of {evidence.replicates:,} replicates "
+        f"at n = {', '.join(map(str, n))}."
     )
+    if limits := [
+        f"{side} {limit:.2f}" for side, limit in (("above", lower), ("below", upper)) if math.isfinite(limit)
+    ]:
+        measured += (
+            f" The fall of ln P per example has an exponent in n {' and '.join(limits)}, "
+            "where an exponential has 0 and a power law −1."
+        )
     if lower > HALFWAY or upper < HALFWAY:
         return Finding("holds" if lower > HALFWAY else "fails", measured)
-    advice, needed = evidence.more_replicates(min(upper - lower, 2) / 2, min(abs(estimate - HALFWAY), 1))
-    return Finding("inconclusive", f"{measured} {advice}", replicates_needed=needed)
+    return more_replicates(
+        evidence, measured, abs(estimate - (lower if estimate > HALFWAY else upper)), estimate - HALFWAY
+    )
 
 
 def _vc_margins(study: Study, n: int) -> Floats:
@@ -114,7 +129,7 @@ def finite_class_bound_broken(span: Span) -> Floats:
 def _bound(evidence: Evidence, name: str, margins: Callable[[Study, int], Floats]) -> Finding:
     study, summary, eta = evidence.study, evidence.summary.isel(delta=0), evidence.study.claims.eta
     shares = summary[f"{name}_broken"].values
-    worst = share_band(np.nanmax(shares), evidence.replicates, int(np.isfinite(shares).sum()))
+    worst = evidence.share_band(np.nanmax(shares), int(np.isfinite(shares).sum()))
     margin = np.array([margins(study, n) for n in study.n])
     slack = margin / summary.worst_gap.values
     tightest = np.unravel_index(np.nanargmin(np.where(slack > 0, slack, np.inf)), slack.shape)
@@ -125,17 +140,16 @@ def _bound(evidence: Evidence, name: str, margins: Callable[[Study, int], Floats
         f"The margin is at least {with_error(slack[tightest], uncertainty)} times the mean worst gap."
     )
     size = int(tightest[1])
-    gap = mean_band(summary.worst_gap.values[:, size], summary.worst_gap_se.values[:, size], evidence.replicates)
+    gap = evidence.mean_band(summary.worst_gap.values[:, size], summary.worst_gap_se.values[:, size])
     chart = Chart(
         f"true less empirical error, d = {study.d[size]}",
         {"mean worst gap": gap, "bound": Band(*[margin[:, size]] * 3)},
     )
-    if obstacle := evidence.obstacle(rate=False):
-        return replace(obstacle, chart=chart)
     if worst.upper <= eta or worst.lower > eta:
-        return Finding("holds" if worst.upper <= eta else "fails", measured, chart=chart)
-    advice, needed = evidence.more_replicates(float(worst.upper - worst.estimate), abs(eta - float(worst.estimate)))
-    return Finding("inconclusive", f"{measured} {advice}", chart=chart, replicates_needed=needed)
+        finding = Finding("holds" if worst.upper <= eta else "fails", measured)
+    else:
+        finding = more_replicates(evidence, measured, float(worst.upper - worst.estimate), eta - float(worst.estimate))
+    return judged(evidence, chart, lambda _: finding, trend=False)
 
 
 def _require_intervals(evidence: Evidence) -> IntervalsFamily:

@@ -1,0 +1,52 @@
+"""What the summary says of the population itself. None of it changes as replicates are added."""
+
+import numpy as np
+import xarray as xr
+
+from mcsel.analysis.span import Span
+from mcsel.analysis.statistics import GRID, described
+from mcsel.base.arrays import nonfinite_to_inf
+from mcsel.simulation.laboratory import Laboratory
+from mcsel.simulation.oracles import SmoothOracle, oracle_for
+from mcsel.storage.stored_study import StoredStudy
+
+QUADRATURE_REPLICATES = 16
+# With this many examples for each unit of the Hessian's relative variance, and for each parameter, wild fits are rare.
+EXAMPLES_PER_VARIANCE = 8
+
+
+@np.errstate(all="ignore")
+def describe_population(stored: StoredStudy) -> dict[str, xr.Variable]:
+    study, optima = stored.study, stored.plan.optima
+    laboratory = Laboratory(study, optima)
+    theta = np.full((len(optima), study.d[-1]), np.nan)
+    first_n, per_nat = np.full((2, len(optima)), np.nan)
+    for size, (d, optimum) in enumerate(zip(study.d, optima, strict=True)):
+        theta[size, :d] = optimum.theta
+        if optimum.broken is None and isinstance(laboratory.oracle, SmoothOracle):
+            expansion = laboratory.oracle.expansion(size, optimum)
+            # A size that is too large for every n anyway is spared the passes over the population.
+            variance = expansion.hessian_variance() if EXAMPLES_PER_VARIANCE * d <= study.n[-1] else 0
+            first_n[size], per_nat[size] = round(EXAMPLES_PER_VARIANCE * max(d, variance)), expansion.loss_per_nat()
+    errors, regular = [optimum.error for optimum in optima], [optimum.broken is None for optimum in optima]
+    beginning = "From this n on, the sample's Hessian at θ* is near the population's. NaN unless A1 to A3 hold."
+    return {
+        "theta_star": described(["d", "parameter"], theta, "best parameters θ*", "The minimiser of the true error."),
+        "optimal_error": described(["d"], errors, "least true error E(θ*)", "Exact, for each size."),
+        "regular": described(["d"], regular, "assumptions hold", "Whether A1 to A3 hold at θ*."),
+        "first_asymptotic_n": described(["d"], first_n, "start of the asymptotic range", beginning),
+        "loss_per_nat": described(["d"], per_nat, "loss per nat", "The most that a parameter adds to n · C."),
+        "quadrature_error": _quadrature_error(stored, laboratory),
+    }
+
+
+def _quadrature_error(stored: StoredStudy, laboratory: Laboratory) -> xr.Variable:
+    study, finer = stored.study, oracle_for(stored.study, laboratory.learner, refine=2)
+    replicates = range(min(QUADRATURE_REPLICATES, stored.plan.theta_replicates))
+    error = np.full((len(study.n), len(study.delta), len(study.d), len(study.t)), np.nan)
+    for row, n in enumerate(study.n):
+        span = Span(stored, n, replicates)
+        change = finer.true_errors(span["theta"])["true_error"] - span["true_error"]
+        error[row, :, : len(span.d)] = nonfinite_to_inf(np.abs(change).mean(0))
+    meaning = "The mean absolute change in the first replicates' true error when the rule is made twice as fine."
+    return described(["n", *GRID], error, "quadrature error", meaning)
