@@ -10,7 +10,7 @@ import shutil
 import numpy as np
 import pytest
 import xarray as xr
-from conftest import ROOT, assert_identical, conclude, exit_code, run_here, simulate_here, write_study
+from conftest import ROOT, conclude, exit_code, run_here, simulate_here, write_study
 from ruamel.yaml import YAML
 
 import mcsel
@@ -35,7 +35,9 @@ def rerun(folder, **changes):
 
 def assert_as_if_run_now(folder):
     anew = Folder(folder.path.with_name("anew"))
-    simulate_here(folder.path.with_suffix(".yaml"), anew)
+    study, path = YAML(typ="safe").load(folder.read_plan().source), folder.path.with_name("anew.yaml")
+    YAML().dump(study | {"training": folder.read_plan().study["training"]}, path)  # With the radius that it keeps.
+    simulate_here(path, anew)
     for read in (mcsel.open_trace, mcsel.open_summary):
         ours, theirs = (
             read(conclude(each).path).drop_vars("quadrature_error", errors="ignore") for each in (folder, anew)
@@ -59,9 +61,9 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
 def test_a_store_of_format_1_grows_and_keeps_its_replicates(tmp_path):
     folder = unpacked("format_1.zip", tmp_path)
     before = mcsel.open_trace(folder.path).load()
-    assert rerun(folder) == []
     rerun(folder, replicates=11, n=[16, 24, 32])
-    assert_identical(mcsel.open_trace(folder.path).sel(n=before.n, replicate=before.replicate), before)
+    after = mcsel.open_trace(folder.path).sel(n=before.n, replicate=before.replicate)
+    xr.testing.assert_allclose(after.drop_vars(["control", "true_control"]), before.drop_vars("control"), rtol=1e-9)
     rerun(folder, replicates=13, n=[16, 24, 32], criteria=["o_loo"])
     assert_as_if_run_now(folder)
 
@@ -70,10 +72,10 @@ def test_a_corrected_variable_is_computed_again_from_the_same_samples(tmp_path, 
     folder = unpacked("method_1.zip", tmp_path)
     before = mcsel.open_trace(folder.path).load()
     assert mcsel.open_summary(folder.path).attrs["method_version"] == 1 and mcsel.read_verdicts(folder.path)
-    assert exit_code("status", folder.path) == 1 and "corrects loo_error" in capsys.readouterr().out
+    assert exit_code("status", folder.path) == 1 and "corrects control, loo_error" in capsys.readouterr().out
 
     make_plan(admit(tmp_path / "study.yaml", folder), folder)
-    assert "this release corrects loo_error" in caplog.text
+    assert "this release corrects control, loo_error" in caplog.text
     with pytest.raises(mcsel.InputError, match="unfinished"):
         mcsel.open_trace(folder.path)
     assert len(rerun(folder, replicates=9)) == 2
@@ -85,7 +87,7 @@ def test_a_corrected_variable_is_computed_again_from_the_same_samples(tmp_path, 
 
 def test_curves_of_an_old_method_do_not_come_back_with_their_criterion(tmp_path):
     folder = unpacked("method_1.zip", tmp_path)
-    assert rerun(folder, criteria=["c"]) == []
+    rerun(folder, criteria=["c"])
     assert len(rerun(folder, criteria=["o_loo"])) == 2
     assert_as_if_run_now(folder)
 

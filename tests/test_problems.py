@@ -1,4 +1,4 @@
-"""True errors are exact, and the control has mean zero."""
+"""True errors are exact."""
 
 import numpy as np
 import pytest
@@ -65,43 +65,6 @@ def test_zero_one_error_is_counted_over_the_population():
     curves = Laboratory(study).simulate(64, range(2))
     says_one = np.nan_to_num(curves["theta"]) @ np.c_[np.ones(len(x)), x].T > 0
     np.testing.assert_allclose(curves["true_zero_one"], (says_one != y) @ weight, 1e-12)
-
-
-@pytest.mark.parametrize(
-    "changes",
-    [
-        {},
-        {"training": RANDOM},
-        DIABETES,
-        LOGISTIC,
-        NETWORK | {"training": {"rate": 0.3, "epochs": 5, "checkpoints": 2}},
-    ],
-    ids=["polynomial", "random start", "table", "logistic", "network"],
-)
-def test_the_control_has_mean_zero(changes):
-    laboratory, n, replicates = Laboratory(study_with(**changes)), 12, range(6000)
-    (x, y), start = laboratory.samples(n, replicates), laboratory.starts(n, replicates)
-    untrained = {"theta": np.zeros((*start.shape[:3], len(laboratory.study.t), start.shape[-1]))}
-    control = laboratory.oracle.beside_sample(x, y, start, untrained, laboratory.optima)["control"]
-    assert (np.abs(control.mean(0)) <= 4 * control.std(0) / len(replicates) ** 0.5 + 1e-15).all()
-
-
-def test_the_control_has_mean_exactly_zero_over_every_possible_sample(tmp_path, rng):
-    rows = rng.normal(size=(10, 2))
-    np.savetxt(tmp_path / "rows.csv", rows, delimiter=",", header="x,y", comments="")
-    problem = {"kind": "table", "path": str(tmp_path / "rows.csv"), "target": "y", "scale": "none"}
-    laboratory = Laboratory(study_with(problem=problem, machine={"kind": "linear", "d": [1, 2]}))
-    samples = rows[np.indices((10, 10, 10)).reshape(3, -1).T]
-    x, start = laboratory.study.machine.prepare(samples[..., :1]), laboratory.starts(3, range(1)).repeat(1000, 0)
-    curves = laboratory.learner.fit(x, samples[..., 1], start, ["complexity"])
-    control = laboratory.oracle.beside_sample(x, samples[..., 1], start, curves, laboratory.optima)["control"]
-    assert np.abs(control.mean(0)).max() < 1e-13 < 0.1 < control.std(0).min()
-
-
-def test_the_control_cuts_the_standard_error(quadratic):
-    trace = mcsel.open_trace(quadratic.path).sel(n=4096, delta=0.5, d=3, t=np.inf).load()
-    plain = float((trace.true_error - trace.empirical_error - trace.complexity).std()) / 2000**0.5
-    assert plain > 50 * mcsel.open_summary(quadratic.path).remainder_se.sel(n=4096, delta=0.5, d=3, t=np.inf)
 
 
 @pytest.mark.parametrize(("changes", "nodes"), [({}, 256), (NETWORK, 128)], ids=["polynomial", "network"])

@@ -1,26 +1,32 @@
 """Verdicts match what is known, and each of them can fail."""
 
+import html
 import json
 import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import INTERVALS, NETWORK, QUADRATIC, conclude, run_here
+from conftest import INTERVALS, NETWORK, QUADRATIC, conclude, report_here, run_here
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import mcsel
-from mcsel.analysis.claims.optimality import judge_rate
+from mcsel.analysis.claims.judging import Window
+from mcsel.analysis.claims.rate import Rate
 from mcsel.analysis.tally import Tally
 from mcsel.analysis.verdicts import findings, gather_evidence
+from mcsel.report.pages import write_index
+from mcsel.report.text import describe_study
 from mcsel.storage.folder import Folder
 from mcsel.storage.stored_study import StoredStudy
 
 
 def verdicts(folder, claim, delta=None):
     return [
-        own["verdict"]
-        for own in mcsel.read_verdicts(folder.path)
-        if own["claim"] == claim and delta in (None, own["delta"])
+        entry["verdict"]
+        for entry in mcsel.read_verdicts(folder.path)
+        if entry["claim"] == claim and delta in (None, entry["delta"])
     ]
 
 
@@ -45,7 +51,7 @@ def tampered(folder, place, **changes):
         ("o_overfits", None, ["holds"]),
         ("finite_stopping", 0.5, ["holds"]),
         ("aic_limit", None, ["holds"]),
-        ("c_suboptimal", None, ["fails"]),
+        ("c_suboptimal", None, ["fails", "holds"]),
         ("lemma_1", None, ["holds"]),
         ("vc_bound", None, ["not_applicable"]),
     ],
@@ -56,10 +62,10 @@ def test_known_truths_on_a_well_specified_polynomial(claim, delta, expected, qua
 
 def test_verdicts_have_their_fields_and_exponents(quadratic):
     listed = json.loads(quadratic.verdicts.read_text("utf-8"))
-    assert {tuple(own) for own in listed} == {
-        ("claim", "delta", "verdict", "reason", "claimed_exponent", "exponent", "interval")
+    assert {tuple(entry) for entry in listed} == {
+        ("claim", "delta", "verdict", "observed", "reason", "claimed_exponent", "exponent", "interval")
     }
-    size = next(own for own in listed if own["claim"] == "o_size")
+    size = next(entry for entry in listed if entry["claim"] == "o_size")
     assert size["claimed_exponent"] == -1.5
     assert -1.15 < size["interval"][0] < size["exponent"] < size["interval"][1] < -0.85
     assert "says nothing about C" in listed[0]["reason"]
@@ -98,7 +104,20 @@ def test_claims_fail_on_curves_that_contradict_them(quadratic, tmp_path, rng):
 def test_being_consistent_with_zero_is_not_holding(effect, noise, expected, quadratic, rng):
     evidence = gather_evidence(StoredStudy.read(quadratic))
     values = [(n**effect if effect else 0) + n**noise * rng.normal(size=(2000, 50)) for n in (256.0, 1024.0, 4096.0)]
-    assert judge_rate(evidence, "x", [Tally.of(own, 64) for own in values], -1.5, absolute=True).verdict == expected
+    rate = Rate(evidence, "x", [Tally.of(at_n, 64) for at_n in values], -1.5, absolute=True)
+    assert rate.measure(Window(evidence.study.n)).verdict == expected
+
+
+@pytest.mark.parametrize(
+    ("measured", "in_the_limit", "expected"),
+    [(-2, -2, "holds"), (-2, -1, "inconclusive"), (-1, -1, "fails"), (-1, -2, "inconclusive"), (-1.4, -1.4, "fails")],
+)
+def test_the_population_can_withhold_a_verdict_but_never_gives_one(measured, in_the_limit, expected, quadratic, rng):
+    evidence = gather_evidence(StoredStudy.read(quadratic))
+    tallies = [Tally.of(float(n) ** measured * rng.exponential(size=(2000, 1)), 64) for n in evidence.study.n]
+    finding = Rate(evidence, "x", tallies, -1.5, in_the_limit=in_the_limit).measure(Window(evidence.study.n))
+    assert finding.verdict == expected
+    assert finding.exponent.estimate == pytest.approx(measured, abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -121,10 +140,90 @@ def test_a_coarse_quadrature_is_not_trusted(tmp_path):
 
 
 def test_singular_sizes_are_kept_out_and_named(tmp_path):
-    listed = {own["claim"]: own for own in mcsel.read_verdicts(run_here(tmp_path, **NETWORK, replicates=4).path)}
-    assert "A3 is broken, as the Hessian at θ* is singular (d = 13)" in listed["theorem_1"]["reason"]
+    listed = {entry["claim"]: entry for entry in mcsel.read_verdicts(run_here(tmp_path, **NETWORK, replicates=4).path)}
+    assert (
+        "d = 13 (width 3), assumption A3 is broken, as the Hessian at θ* is singular" in listed["theorem_1"]["reason"]
+    )
     assert listed["theorem_1"]["verdict"] == "inconclusive"
     assert listed["o_size"]["verdict"] == listed["c_consistency"]["verdict"] == "not_applicable"
+    assert (listed["o_size"]["observed"], listed["vc_bound"]["observed"]) == ("inconclusive", None)
+
+
+def test_a_network_outside_the_assumptions_is_measured_and_shown(tmp_path):
+    folder = run_here(tmp_path, **NETWORK, replicates=150, n=[256, 1024, 4096])
+    observed = {each["claim"]: each["observed"] for each in mcsel.read_verdicts(folder.path)}
+    assert [observed[claim] for claim in ("o_size", "c_consistency", "o_overfits")] == ["fails", "holds", "holds"]
+    assert verdicts(folder, "o_size") == ["not_applicable"]
+    report_here(folder)
+    write_index(folder.path.parent)
+    pages = (folder.report, folder.figures / "o_size.svg", folder.path.parent / "index.html")
+    for text in (describe_study(folder), *(html.unescape(page.read_text("utf-8")) for page in pages)):
+        assert "outside the theorem's assumptions; measured: fails" in text
+
+
+def test_an_overshoot_at_one_size_leaves_the_others_to_settle_a_claim(quadratic, tmp_path):
+    def one_overshoot(curves, n):
+        curves["status"][0, :, -1, 3] = mcsel.Status.UNSTABLE
+        return curves["status"]
+
+    folder = tampered(quadratic, tmp_path, status=one_overshoot)
+    for claim in ("theorem_1", "o_stopping", "o_joint", "finite_stopping"):
+        assert verdicts(folder, claim) == verdicts(quadratic, claim)
+    assert "leaves out d = 5, where descent overshot" in mcsel.read_verdicts(folder.path)[0]["reason"]
+
+
+WEAK = QUADRATIC["problem"] | {"coefficients": [0.5, 0.8, 0.6, 0, 0.06]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "claim", "truth"),
+    [
+        ({"n": [8, 16, 32]}, "o_size", "fails"),
+        ({"n": [16, 64, 256], "machine": {"kind": "polynomial", "d": [2, 3, 4, 8]}}, "o_size", "fails"),
+        ({"n": [256, 512, 1024], "problem": WEAK}, "c_consistency", "holds"),
+        ({"n": [256, 512, 1024], "problem": WEAK}, "o_size", "holds"),
+        ({"n": [256, 512, 1024], "criteria": [{"kind": "c", "mu": 100}]}, "c_consistency", "holds"),
+    ],
+)
+def test_before_the_asymptotic_range_it_names_an_n_that_settles_the_claim(changes, claim, truth, tmp_path):
+    study = {"replicates": 2000, "training": {"rate": 0.05, "epochs": 0}} | changes
+    (early,) = (each for each in mcsel.read_verdicts(run_here(tmp_path, **study).path) if each["claim"] == claim)
+    needed = int(early["n_needed"])
+    assert early["verdict"] == "inconclusive" and f"{needed:,}" in early["reason"]
+    later = run_here(tmp_path, "later", **study | {"n": [needed // 4, needed // 2, needed]})
+    assert verdicts(later, claim) == [truth]
+
+
+def test_a_small_penalty_is_not_called_inconsistent(tmp_path):
+    folder = run_here(tmp_path, replicates=400, n=[256, 1024, 4096], criteria=[{"kind": "c", "mu": 0.05}])
+    assert verdicts(folder, "c_consistency") == ["inconclusive"]
+
+
+@settings(max_examples=4)
+@given(st.floats(-9, 6), st.permutations(["o", "o_limit", "c", {"kind": "c", "mu": 0}]), st.integers(0, 99))
+def test_neither_units_nor_the_order_of_criteria_change_a_verdict(tmp_path_factory, power, criteria, seed):
+    def found(scale, criteria):
+        noise = {"kind": "uniform", "sd": 0.5 * scale}
+        problem = {"kind": "polynomial", "coefficients": [0.5 * scale, 0.8 * scale, 0.6 * scale], "noise": noise}
+        study = {"seed": seed, "replicates": 100, "n": [64, 256, 1024], "problem": problem, "criteria": criteria}
+        return mcsel.read_verdicts(run_here(tmp_path_factory.mktemp("units"), **study).path)
+
+    for one, other in zip(found(1, criteria[::-1]), found(10**power, criteria), strict=True):
+        assert [one[key] for key in ("claim", "subject", "verdict")] == [
+            other[key] for key in ("claim", "subject", "verdict")
+        ]
+        assert one["exponent"] == pytest.approx(other["exponent"], abs=1e-3)
+
+
+def test_a_stored_study_keeps_the_radius_that_it_ran_with(tmp_path):
+    problem = QUADRATIC["problem"] | {"noise": {"kind": "uniform", "sd": 3}}
+    assert run_here(tmp_path, "new", problem=problem).read_plan().study["training"]["start"]["radius"] == 6
+    training = QUADRATIC["training"] | {"start": QUADRATIC["training"]["start"] | {"radius": 1}}
+    run_here(tmp_path, problem=problem, training=training)
+    start = mcsel.open_trace(run_here(tmp_path, problem=problem, replicates=30).path).distance.sel(
+        n=128, delta=0.5, t=0
+    )
+    np.testing.assert_allclose(start, 128**-0.5)
 
 
 def test_theorem_2s_setting(tmp_path):
@@ -142,7 +241,7 @@ def test_theorem_2s_setting(tmp_path):
     # With the two criteria's results exchanged, both claims are false.
     evidence = gather_evidence(StoredStudy.read(folder))
     exchanged = replace(evidence, batches=evidence.batches.assign_coords(criterion=["o_restricted", "o_limit", "c"]))
-    assert [own.verdict for claim, own in findings(exchanged) if claim.name in claims[:2]] == ["fails", "fails"]
+    assert [entry.verdict for claim, entry in findings(exchanged) if claim.name in claims[:2]] == ["fails", "fails"]
 
 
 def test_growing_sizes_holds_only_for_a_distant_start(tmp_path):

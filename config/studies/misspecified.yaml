@@ -2,7 +2,7 @@
 # so that the residuals are mostly misfit and are largest at the step.
 seed: 6
 replicates: 2000
-n: [64, 256, 1024, 4096]
+n: [256, 1280, 5120, 20480]
 problem:
   kind: jump
   noise: {kind: uniform, sd: 0.05}

@@ -2,6 +2,7 @@
 seed: 0
 replicates: 500                   # samples D_n drawn at each n; raise it later and only the new ones are computed
 n: [64, 256, 1024, 4096]          # a rate needs three or more; add more at any time
+# until: {settled: true}          # goes on adding replicates until they have settled every verdict that they can
 
 problem:                          # the distribution P(x, y)
   kind: polynomial                # or linear, network, sine, kink, jump, intervals, table

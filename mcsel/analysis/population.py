@@ -11,8 +11,9 @@ from mcsel.simulation.oracles import SmoothOracle, oracle_for
 from mcsel.storage.stored_study import StoredStudy
 
 QUADRATURE_REPLICATES = 16
-# With this many examples for each unit of the Hessian's relative variance, and for each parameter, wild fits are rare.
-EXAMPLES_PER_VARIANCE = 8
+SMALL_SIZE = 32
+# With this many examples for each parameter, and for each unit of the Hessian's relative variance, wild fits are rare.
+EXAMPLES_PER_PARAMETER, EXAMPLES_PER_VARIANCE = 8, 3
 
 
 @np.errstate(all="ignore")
@@ -25,9 +26,10 @@ def describe_population(stored: StoredStudy) -> dict[str, xr.Variable]:
         theta[size, :d] = optimum.theta
         if optimum.broken is None and isinstance(laboratory.oracle, SmoothOracle):
             expansion = laboratory.oracle.expansion(size, optimum)
+            first_n[size], per_nat[size] = EXAMPLES_PER_PARAMETER * d, expansion.loss_per_nat()
             # A size that is too large for every n anyway is spared the passes over the population.
-            variance = expansion.hessian_variance() if EXAMPLES_PER_VARIANCE * d <= study.n[-1] else 0
-            first_n[size], per_nat[size] = round(EXAMPLES_PER_VARIANCE * max(d, variance)), expansion.loss_per_nat()
+            if first_n[size] <= study.n[-1] or d <= SMALL_SIZE:
+                first_n[size] = max(first_n[size], round(EXAMPLES_PER_VARIANCE * expansion.hessian_variance()))
     errors, regular = [optimum.error for optimum in optima], [optimum.broken is None for optimum in optima]
     beginning = "From this n on, the sample's Hessian at θ* is near the population's. NaN unless A1 to A3 hold."
     return {

@@ -28,7 +28,7 @@ def _thinned(summary: xr.Dataset) -> xr.Dataset:
 
 def explorer_data(summary: xr.Dataset) -> dict[str, Any]:
     shown, least = _thinned(summary), summary.attrs["least_error"]
-    styles = criterion_styles(summary.criterion.values)
+    styles, widths = criterion_styles(summary.criterion.values), summary.attrs.get("widths")
     errors = [
         {"name": name, "label": label, "colour": colour}
         | {"mean": _listed(shown[name] - least, 9), "se": _listed(shown[f"{name}_se"], 3)}
@@ -48,7 +48,7 @@ def explorer_data(summary: xr.Dataset) -> dict[str, Any]:
     return {
         "n": shown.n.values.tolist(),
         "delta": shown.delta.values.tolist(),
-        "d": shown.d.values.tolist(),
+        "d": [f"{d} (width {widths[str(d)]})" if widths else str(d) for d in shown.d.values],
         "t": [f"{t:.0f}" if np.isfinite(t) else "∞" for t in shown.t.values],
         "bestSize": int(np.abs(shown.d.values - summary.d_opt.values[-1, -1]).argmin()),
         "replicates": summary.attrs["replicates"],

@@ -29,7 +29,7 @@ class Onset(NamedTuple):
 ANY_N = Onset(0, "")
 
 
-def _onset(evidence: Evidence, is_met: Callable[[int], bool], until_then: str) -> Onset:
+def _onset(evidence: Evidence, is_met: Callable[[int], bool], until_then: str = "") -> Onset:
     """The first n from which a condition stays met."""
     first = math.inf
     for n in sorted({*_TRIED_N, *evidence.study.n}, reverse=True):
@@ -39,10 +39,10 @@ def _onset(evidence: Evidence, is_met: Callable[[int], bool], until_then: str) -
     return Onset(first, until_then)
 
 
-def tame_fits(evidence: Evidence, sizes: Sequence[int]) -> Onset:
+def tame_fits(evidence: Evidence, sizes: Sequence[int], margin: int = 1) -> Onset:
     """From which the samples' Hessians at these sizes are near the population's, wherever they are trained."""
     first_n = evidence.summary.first_asymptotic_n.fillna(0).where(evidence.summary.d.isin(sizes), 0).values
-    tame_from = np.maximum.accumulate(first_n)
+    tame_from = margin * np.maximum.accumulate(first_n)
     wildest = evidence.plan.name_sizes([evidence.plan.d[first_n.argmax()]])
     until_then = f"fits at {'the largest sizes' if evidence.study.machine.grow else wildest} are often wild"
     return _onset(evidence, lambda n: n >= tame_from[evidence.study.sizes_at(n) - 1], until_then)
@@ -76,7 +76,7 @@ def plain_gaps(evidence: Evidence, label: str, criterion: Criterion) -> Onset:
 def choice_onset(evidence: Evidence, kind: str) -> Onset:
     """From which Criterion O's choice of size behaves as it does in the limit."""
     label = evidence.label(kind)
-    tame = tame_fits(evidence, evidence.plan.d)
+    tame = tame_fits(evidence, evidence.plan.d, margin=2)  # It is drawn to the wildest fits, whose C is too small.
     if evidence.best_size_grows:
         return tame
     useless = [d for d in evidence.plan.d if d > evidence.plan.d_star]
@@ -94,11 +94,10 @@ def has_penalty(criterion: Criterion) -> bool:
     return not isinstance(criterion, CriterionC) or criterion.mu != 0
 
 
-def decisive_penalty(evidence: Evidence, label: str, criterion: Criterion) -> Onset:
-    """From which a penalty that grows as ln n outweighs the noise of the sizes above d*."""
+def decisive_penalty(evidence: Evidence, criterion: Criterion) -> float:
+    """The n from which a penalty that grows as ln n outweighs the noise of the sizes above d*."""
     nat = _nats(evidence)[-1]
-    until_then = f"the penalty of {label}, which grows as ln n, is still small beside the noise"
-    return _onset(evidence, lambda n: _penalty(evidence, criterion, n, nat) >= DECISIVE_PENALTY * nat, until_then)
+    return _onset(evidence, lambda n: _penalty(evidence, criterion, n, nat) >= DECISIVE_PENALTY * nat).n
 
 
 def _nats(evidence: Evidence) -> Floats:

@@ -19,6 +19,7 @@ from mcsel.analysis.claims.base import Chart, Finding, Observation, at_last_n, c
 from mcsel.analysis.claims.evidence import Evidence, NotApplicable
 from mcsel.analysis.claims.excess import Excess, Trend
 from mcsel.analysis.claims.judging import (
+    LEAST_SPAN,
     MISS_RATE,
     Window,
     for_each_criterion,
@@ -32,16 +33,15 @@ from mcsel.analysis.intervals import Band
 from mcsel.analysis.rates import TOLERANCE, exponent_of
 from mcsel.criteria.base import Criterion
 
+# The exponent halfway between a share that stays level and one that falls as BIC's overfitting does, as n^−½.
+LEVEL_SHARE = -0.25
+
 
 def _unsure_trend(evidence: Evidence, measured: str, trend: Trend) -> Finding:
     if not trend.exponent:
         return Finding("inconclusive", f"{measured} Add larger n.")
     further = 0 if trend.exponent.estimate < -TOLERANCE / 2 else -TOLERANCE
     return unsure_exponent(evidence, measured, trend.exponent, further)
-
-
-def _stays_up(share: Band, window: Window) -> bool:
-    return exponent_of(window.n, share.at(window.rows)).lower > -TOLERANCE
 
 
 @claim()
@@ -76,14 +76,15 @@ def _finds_best_size(evidence: Evidence, label: str, criterion: Criterion) -> Fi
             return _unsure_trend(evidence, measured, trend)
         if missed.lower[-1] <= MISS_RATE and not trend.levelled:
             return unsure_share(evidence, measured, missed)
-        # Any μ above 0 ends the misses at last, however slowly they fall at first.
         if not outside and has_penalty(criterion):
-            decisive = decisive_penalty(evidence, label, criterion)
-            if decisive.n > window.n[0]:
-                return out_of_range(decisive, measured)
+            decisive = decisive_penalty(evidence, criterion)
+            if decisive > window.n[0]:
+                when = f"from n = {decisive:,} on" if decisive < np.inf else "at an n beyond reach"
+                why = f"Its penalty grows as ln n, so the misses must end, but they are sure to be rare only {when}."
+                return Finding("inconclusive", f"{measured} {why} Add larger n.", n_needed=LEAST_SPAN * decisive)
         if trend.levelled:
             return Finding("fails", f"{measured} The excess error has levelled off.")
-        if too_large.lower[-1] > MISS_RATE and _stays_up(too_large, window):
+        if too_large.lower[-1] > MISS_RATE and exponent_of(window.n, too_large.at(window.rows)).lower > -TOLERANCE:
             return Finding("fails", f"{measured} The share that choose too large a size has levelled off.")
         return Finding("inconclusive", f"{measured} That share may still be falling; add larger n.")
 
@@ -161,12 +162,12 @@ def o_overfits(evidence: Evidence) -> Iterator[Finding]:
             return spoilt
         if too_large.upper[-1] < rare:
             return Finding("fails", f"{measured}, which is under {100 * rare:.2g}%.")
-        if _stays_up(too_large, window):
-            return Finding("holds", f"{measured}, and that share has levelled off {window}.")
         exponent = exponent_of(window.n, too_large.at(window.rows))
-        if exponent.upper < -TOLERANCE:
+        if exponent.lower > LEVEL_SHARE:
+            return Finding("holds", f"{measured}, and that share has levelled off: it goes as {exponent} {window}.")
+        if exponent.upper < LEVEL_SHARE:
             return Finding("inconclusive", f"{measured}, but that share is still falling; add larger n.")
-        return unsure_exponent(evidence, f"{measured}, but that share may still be falling.", exponent, -TOLERANCE)
+        return unsure_exponent(evidence, f"{measured}, but that share may still be falling.", exponent, LEVEL_SHARE)
 
     chart = Chart("share of replicates", {"size above d*": too_large}, level=rare, log=False)
     yield judged(evidence, chart, measure, onset=choice_onset(evidence, "o_limit"), outside=evidence.outside())

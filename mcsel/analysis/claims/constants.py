@@ -33,8 +33,8 @@ NEGLIGIBLE = 0.01
 
 @statistic("gain from stopping early", GRID, needs="complexity")
 def stopping_gain(span: Span) -> Floats:
-    """The true error at t = inf less that at t, on the same D_n."""
-    return span["true_error"][..., -1:] - span["true_error"]
+    """The true error at t = inf less that at t, on the same D_n, estimated with the control variate."""
+    return _over_the_limit(span.controlled(span["true_error"], "true_control"))
 
 
 @statistic("capped gain from stopping early", GRID, needs="complexity")
@@ -42,7 +42,12 @@ def capped_stopping_gain(span: Span) -> Floats:
     """The same, capped at half a nat's worth of loss (for `square`, the smallest machine's least error): a lower
     bound that one wild limit cannot make noisy."""
     cap = float(span.study.loss.per_nat(np.array(span.store.plan.optima[0].error))) / 2
-    return np.minimum(span["true_error"][..., -1:] - span["true_error"], cap or np.inf)
+    control = span.controlled(np.zeros_like(span["true_error"]), "true_control")
+    return np.minimum(_over_the_limit(span["true_error"]), cap or np.inf) + _over_the_limit(control)
+
+
+def _over_the_limit(errors: Floats) -> Floats:
+    return errors[..., -1:] - errors
 
 
 @claim(by_delta=True)
@@ -68,7 +73,7 @@ def _finite_stopping(evidence: Evidence, delta: float) -> Finding:
     flat = Band(*(values.reshape(len(gain), -1) for values in capped))
     best = flat.lower.argmax(1)
     surest = flat.at((np.arange(len(best)), best))
-    excess = (summary.generalization_error.sel(t=np.inf) - summary.optimal_error).values[..., None]
+    excess = summary.estimation_error.sel(t=np.inf).values[..., None]
     negligible = NEGLIGIBLE * excess + evidence.rounding
 
     def measure(_: Window) -> Finding:
@@ -79,9 +84,9 @@ def _finite_stopping(evidence: Evidence, delta: float) -> Finding:
             reason = (
                 f"At n = {evidence.study.n[row]:,} and {evidence.plan.name_sizes([evidence.plan.d[size]])}, "
                 f"stopping at t = {evidence.study.t[epoch]:g} "
-                f"gains {'at least ' * bool(gain[row, size, epoch] != surest.estimate[row])}"
+                f"gains {'at least ' * (not np.isclose(gain[row, size, epoch], surest.estimate[row], 1e-6, 0))}"
                 f"{with_limits(surest.at(row))} over t = inf, "
-                f"{gain[row, size, epoch] / excess[row, size, 0]:.0%} of the error above E(θ*) there."
+                f"{100 * gain[row, size, epoch] / excess[row, size, 0]:.2g}% of the error above E(θ*) there."
             )
             return Finding("holds", reason + (free if epoch == 0 and evidence.study.local_start else ""))
         if not usable.any():

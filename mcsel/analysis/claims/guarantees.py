@@ -42,14 +42,16 @@ def lemma_1(evidence: Evidence) -> Iterator[Finding]:
     evidence.require_smooth()
     evidence.require_noise()
     study, plan, d = evidence.study, evidence.plan, evidence.plan.d_star
+    if outside := evidence.outside([d]):  # Then there is no one θ* to measure a distance from.
+        raise NotApplicable(outside)
     evidence.require_trained(d)
     radius = _radius(study, plan)
     far = evidence.share_band(evidence.summary.far_frequency.sel(delta=evidence.closest_start, d=d).fillna(1).values)
-    outside, onset = evidence.outside([d]), max(trained(evidence, d), tame_fits(evidence, [d]))
+    onset = max(trained(evidence, d), tame_fits(evidence, [d]))
 
     def measure(window: Window) -> Finding:
         # All the n in range, since a large radius leaves nothing to count at the larger ones.
-        usable = window if outside else Window([n for n in study.n if n >= onset.n])
+        usable = Window([n for n in study.n if n >= onset.n])
         spoilt = spoilt_choice(evidence, window, evidence.closest_start, np.inf)
         return spoilt or _exponential(evidence, usable, far.at(usable.rows), radius)
 
@@ -59,7 +61,7 @@ def lemma_1(evidence: Evidence) -> Iterator[Finding]:
     covering = np.logaddexp(math.log(8) + d * math.log(2 * slope / max(radius, 1e-300)), 0)
     printed = (covering - study.n[-1] * rise**2 / (512 * value)) / math.log(10)
     loose = f"The printed bound at the largest n is 10^{printed:.1f}, taking the loss's ranges to be 1."
-    yield noted(judged(evidence, chart, measure, onset=onset, outside=outside), loose)
+    yield noted(judged(evidence, chart, measure, onset=onset), loose)
 
 
 def _exponential(evidence: Evidence, window: Window, far: Band, radius: float) -> Finding:

@@ -70,7 +70,7 @@ def judged(
         finding = measure(window)
     finding = replace(finding, chart=replace(chart, fitted_from=window.n[0] if window else None))
     if outside:
-        return replace(finding, outside=True, reason=f"{outside} It is measured all the same. {finding.reason}")
+        return replace(finding, outside=True, reason=f"{finding.reason} {outside}")
     if evidence.study.loss.smooth and not evidence.study.problem.bounded:
         return noted(finding, "The noise is unbounded, against A4, which the paper calls stronger than needed.")
     return finding

@@ -32,7 +32,7 @@ def _at_each_size(evidence: Evidence, rate: Rate, name: str, delta: float) -> Fi
     onset = ANY_N if outside else tame_fits(evidence, essential)
     sizes, notes, overshoots = candidates, [], 0
     if not outside and (broken := evidence.broken()):
-        notes.append(f"{broken} Those sizes are left out.")
+        notes.append(f"It leaves out the sizes that break an assumption. {broken}")
     if window := window_from(evidence, onset):
         counts = evidence.overshoots(window.n, delta).max(["n", "t"]).sel(d=candidates)
         first_n, overshoots = evidence.summary.first_asymptotic_n.sel(d=candidates), int(counts.max())
