@@ -14,3 +14,4 @@ loss: square
 training: {rate: 0.2, epochs: 1000, checkpoints: 12, start: {kind: local, delta: [0.5]}}
 criteria: [o, o_limit, c]
 until: {settled: true, most: 1600}
+keep_theta: 16

@@ -39,6 +39,20 @@ def share_band(share: Floats, replicates: int, comparisons: int = 1) -> Band:
     return Band(hits / replicates, lower, upper)
 
 
+@np.errstate(divide="ignore", invalid="ignore")
+def log_contrast(weights: Floats, band: Band) -> tuple[float, float, float]:
+    """Σ weight · ln(value) for independent estimates, and its limits: their own distances to theirs, added in squares.
+
+    A limit is infinite if the band reaches zero on the side that sets it, and both are if an estimate does.
+    """
+    used = np.abs(weights) > 1e-12
+    middle, low, high = (np.log(np.maximum(values, 0))[used] * weights[used] for values in band)
+    if not np.isfinite(total := float(middle.sum())):
+        return np.nan, -np.inf, np.inf
+    below, above = (float(np.linalg.norm(middle - end)) for end in (np.minimum(low, high), np.maximum(low, high)))
+    return total, total - below, total + above
+
+
 def quantile_band(values: Floats, share: float, comparisons: int = 1) -> Band:
     """Over the first axis, from the order statistics that bracket the quantile."""
     half_width = ndtri(1 - TAIL / comparisons) * np.sqrt(share * (1 - share) / len(values))

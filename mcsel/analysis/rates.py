@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcsel.analysis.intervals import Band, multiplier
+from mcsel.analysis.intervals import Band, log_contrast, multiplier
 from mcsel.analysis.tally import BATCHES, Tally
 from mcsel.base.arrays import Floats
 
@@ -26,23 +26,10 @@ class Exponent(NamedTuple):
         return bool(np.isfinite(self).all())
 
 
-@np.errstate(divide="ignore", invalid="ignore")
 def exponent_of(n: Sequence[int], band: Band) -> Exponent:
-    """The least-squares slope on log axes. A limit is infinite if the band reaches zero on the side that sets it.
-
-    The samples at each n are independent, so their distances to their own limits add in squares.
-    """
+    """The least-squares slope on log axes. The samples at each n are independent."""
     centred = np.log(n) - np.log(n).mean()
-    used = np.abs(centred) > 1e-12
-    middle, low, high = (np.log(np.maximum(values, 0))[used] * centred[used] / (centred @ centred) for values in band)
-    below, above = (
-        np.linalg.norm(np.where(np.isfinite(middle), middle - end, np.inf))
-        for end in (np.minimum(low, high), np.maximum(low, high))
-    )
-    slope = middle.sum()
-    if not np.isfinite(slope):
-        return Exponent(np.nan, -np.inf, np.inf)
-    return Exponent(float(slope), float(slope - below), float(slope + above))
+    return Exponent(*log_contrast(centred / (centred @ centred), band))
 
 
 def around(values: Floats, log_half_width: Floats) -> Band:

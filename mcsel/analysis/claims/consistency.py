@@ -29,7 +29,6 @@ from mcsel.analysis.claims.judging import (
     unsure_exponent,
     unsure_share,
 )
-from mcsel.analysis.intervals import Band
 from mcsel.analysis.rates import TOLERANCE, exponent_of
 from mcsel.criteria.base import Criterion
 

@@ -10,7 +10,7 @@ from mcsel.analysis.claims.asymptotics import tame_fits, trained
 from mcsel.analysis.claims.base import Chart, Finding, claim
 from mcsel.analysis.claims.evidence import Evidence, NotApplicable
 from mcsel.analysis.claims.judging import Window, judged, more_replicates, noted, spoilt_choice
-from mcsel.analysis.intervals import Band
+from mcsel.analysis.intervals import Band, log_contrast
 from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import statistic
 from mcsel.base.arrays import Floats
@@ -20,8 +20,6 @@ from mcsel.study.definition import Study
 from mcsel.study.families import IntervalsFamily
 
 BY_SIZE = ("delta", "d")
-# The decay of ln P per example has exponent 0 in n if P is exponential, and −1 if P is a power of n.
-HALFWAY = -0.5
 # A probability above this is not yet in the tail, where the two can be told apart.
 TAIL_BEGINS = 0.2
 
@@ -56,12 +54,18 @@ def lemma_1(evidence: Evidence) -> Iterator[Finding]:
         return spoilt or _exponential(evidence, usable, far.at(usable.rows), radius)
 
     chart = Chart(f"P(|θ̂ − θ*| > {radius:.3g})", {plan.name_sizes([d]): far})
-    value, slope, _ = study.loss.suprema()
-    rise = plan.optima[plan.d.index(d)].curvature[0] * radius**2 / 2
-    covering = np.logaddexp(math.log(8) + d * math.log(2 * slope / max(radius, 1e-300)), 0)
-    printed = (covering - study.n[-1] * rise**2 / (512 * value)) / math.log(10)
-    loose = f"The printed bound at the largest n is 10^{printed:.1f}, taking the loss's ranges to be 1."
-    yield noted(judged(evidence, chart, measure, onset=onset), loose)
+    yield noted(judged(evidence, chart, measure, onset=onset), _printed_bound(evidence, radius))
+
+
+def _printed_bound(evidence: Evidence, radius: float) -> str | None:
+    """Less its unspecified last term. The suprema are over unit ranges, so it says nothing of larger errors."""
+    (value, slope, _), plan = evidence.study.loss.suprema(), evidence.plan
+    if plan.optima[0].error > value:
+        return None
+    rise = plan.optima[plan.d.index(plan.d_star)].curvature[0] * radius**2 / 2
+    covering = np.logaddexp(math.log(8) + plan.d_star * math.log(2 * slope / max(radius, 1e-300)), 0)
+    printed = (covering - evidence.study.n[-1] * rise**2 / (512 * value)) / math.log(10)
+    return f"The printed bound at the largest n is 10^{round(printed, 1) + 0:.1f}, even on unit ranges."
 
 
 def _exponential(evidence: Evidence, window: Window, far: Band, radius: float) -> Finding:
@@ -72,31 +76,24 @@ def _exponential(evidence: Evidence, window: Window, far: Band, radius: float) -
         reason = f"θ̂ is {how_often} further than r = {radius:.3g} from θ*; a {change} claims.radius would settle it."
         return Finding("inconclusive", reason)
     n, far = np.array(window.n[last - 2 : last + 1]), far.at(np.s_[last - 2 : last + 1])
-    middle, low, high = np.log(far)
-    steps, ratio = np.diff(n), np.log(n[2] / n[0]) / 2
-
-    def exponent(ends: Floats, centre: Floats) -> float:
-        earlier, later = (ends[0] - centre[1]) / steps[0], (centre[1] - ends[2]) / steps[1]
-        return -np.inf if not later > 0 else np.inf if earlier <= 0 else float(np.log(later / earlier) / ratio)
-
-    estimate, lower, upper = exponent(middle, middle), exponent(high, low), exponent(low, high)
     counts = ", ".join(f"{round(share * evidence.replicates):,}" for share in far.estimate)
     measured = (
         f"At {evidence.best_size}, |θ̂ − θ*| > {radius:.3g} in {counts} of {evidence.replicates:,} replicates "
         f"at n = {', '.join(map(str, n))}."
     )
-    if limits := [
-        f"{side} {limit:.2f}" for side, limit in (("above", lower), ("below", upper)) if math.isfinite(limit)
-    ]:
-        measured += (
-            f" The fall of ln P per example has an exponent in n {' and '.join(limits)}, "
-            "where an exponential has 0 and a power law −1."
-        )
-    if lower > HALFWAY or upper < HALFWAY:
-        return Finding("holds" if lower > HALFWAY else "fails", measured)
-    return more_replicates(
-        evidence, measured, abs(estimate - (lower if estimate > HALFWAY else upper)), estimate - HALFWAY
-    )
+    # The second fall of ln P over the first is the ratio of the steps in n for an exponential, and of those in ln n
+    # for a power law. The lead is how far the second fall exceeds what the geometric mean of the two would give.
+    steps, log_steps = np.diff(n), np.diff(np.log(n))
+    halfway = math.sqrt(steps[1] / steps[0] * log_steps[1] / log_steps[0])
+    # A count of zero stands at its upper limit, which can only understate the lead.
+    seen = far._replace(estimate=np.where(far.estimate > 0, far.estimate, far.upper))
+    lead, lower, upper = log_contrast(np.array([-halfway, 1 + halfway, -1]), seen)
+    if lower > 0:
+        return Finding("holds", f"{measured} That fall is surely nearer to an exponential than to a power of n.")
+    if upper < 0:
+        return Finding("fails", f"{measured} That fall is surely nearer to a power of n than to an exponential.")
+    unsure = f"{measured} That could be an exponential or a power of n."
+    return more_replicates(evidence, unsure, lead - lower if lead > 0 else upper - lead, lead)
 
 
 def _vc_margins(study: Study, n: int) -> Floats:

@@ -114,9 +114,9 @@ def more_replicates(evidence: Evidence, measured: str, half_width: float = math.
 
     The room is as uncertain as the estimate, so no less than a third of the half-width is believed.
     """
-    factor = 1.5 * (half_width / max(abs(room), half_width / 3)) ** 2 if 0 < half_width < math.inf else 4
+    factor = 2 * (half_width / max(abs(room), half_width / 3)) ** 2 if 0 < half_width < math.inf else 4
     needed = int(float(f"{evidence.replicates * max(factor, 2):.1e}"))
-    reason = f"{measured} More replicates should settle it: try about {needed:,}."
+    reason = f"{measured} More replicates can settle it: try about {needed:,}."
     return Finding("inconclusive", reason, replicates_needed=needed)
 
 
