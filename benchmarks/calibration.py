@@ -118,21 +118,19 @@ def share(flags: pd.Series) -> str:
     return f"{flags.sum()} of {len(flags):,}: {with_limits(share_band(flags.mean(), len(flags)), percent=True)}"
 
 
-def main() -> pd.DataFrame:
+def main() -> None:
     with ProcessPoolExecutor() as pool:
         verdicts = pd.DataFrame([verdict for listed in pool.map(trial, range(STUDIES)) for verdict in listed])
     header(f"Verdicts of {STUDIES} random studies", "studies", "wrong", "outside the range", "open, of those in it")
     for until, group in verdicts.groupby("until"):
         name = "with `until`" if until else "with a fixed number of replicates"
         row(name, share(group.wrong), share(~group.in_range), share(group.open[group.in_range]))
-    print(
-        f"\nSettled by the number of replicates that they advised: {share(verdicts.settled_as_advised[verdicts.advised])}"
-    )
+    as_advised = share(verdicts.settled_as_advised[verdicts.advised])
+    print(f"\nSettled by the number of replicates that they advised: {as_advised}")
     if verdicts.wrong.any():
         header("The wrong ones", "study", "claim", "reason")
         for cells in verdicts[verdicts.wrong][["study", "claim", "reason"]].to_numpy():
             row(*cells)
-    return verdicts
 
 
 if __name__ == "__main__":

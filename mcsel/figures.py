@@ -17,6 +17,7 @@ from mcsel.base.digits import name_sizes
 from mcsel.base.errors import InputError
 from mcsel.drawing import axes as draw
 from mcsel.drawing.style import ERRORS, EVIDENCE, REFERENCE, SIZES, criterion_styles
+from mcsel.storage.reading import outcome
 
 _GREYS = LinearSegmentedColormap.from_list("greys", ["0.35", "0.93"])
 
@@ -174,7 +175,7 @@ def claim(evidence: xr.Dataset) -> Figure:
     """What one verdict rests on, from `mcsel.open_evidence`: bands against n, beside the claimed slope or level."""
     evidence = with_dimensions(evidence, "n", "series")
     about, n = evidence.attrs, evidence.n.values
-    figure, (axes,) = draw.panels(1, f"{about['title']}: {about['outcome']}".replace(": outside", ":\noutside"))
+    figure, (axes,) = draw.panels(1, f"{about['title']}: {outcome(about)}".replace(": outside", ":\noutside"))
     for name, colour, marker in zip(evidence.series.values, EVIDENCE, "os", strict=False):
         band = evidence.sel(series=name)
         middle = band.estimate.where(band.estimate > 0) if about["log"] else band.estimate

@@ -162,7 +162,9 @@ def test_plan_estimates_costs_and_what_would_settle_a_verdict(tmp_path, capsys):
     run_here(tmp_path, n=[32, 128, 512])
     assert not exit_code("plan", tmp_path / "study.yaml", "--results", tmp_path / "results")
     output = capsys.readouterr().out
-    assert all(word in output for word in ("time:", "disk:", "memory:", "o_size is inconclusive: about 50 replicates"))
+    assert all(
+        word in output for word in ("time:", "disk:", "memory:", "o_size is inconclusive: try about 50 replicates")
+    )
 
 
 def test_status_compares_the_results_with_the_study_file_as_it_is_now(reported, capsys):

@@ -99,7 +99,7 @@ def heading(verdict: dict[str, Any]) -> str:
 
 def outcome(verdict: dict[str, Any]) -> str:
     """The verdict in words, with what was observed where the claim does not apply."""
-    if verdict["verdict"] == "not_applicable" and verdict["observed"]:
+    if verdict["verdict"] == "not_applicable" and verdict.get("observed"):
         return f"outside the theorem's assumptions; measured: {verdict['observed']}"
     return str(verdict["verdict"]).replace("_", " ")
 
@@ -115,6 +115,7 @@ def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
         for part in ("estimate", "lower", "upper")
     }
     about = {key: value for key, value in chart.items() if value is not None}
-    about |= {"title": heading(verdict), "outcome": outcome(verdict)}
-    about |= {key: verdict[key] for key in ("verdict", "observed", "reason") if verdict[key]}
+    about |= {"title": heading(verdict)} | {
+        key: verdict[key] for key in ("verdict", "observed", "reason") if verdict[key]
+    }
     return xr.Dataset(bands, {"series": list(series), "n": n}, about)
