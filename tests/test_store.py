@@ -159,7 +159,7 @@ def test_replay_and_samples_give_a_replicates_data_back(folder):
 
 
 def test_plan_estimates_costs_and_what_would_settle_a_verdict(tmp_path, capsys):
-    run_here(tmp_path, n=[32, 128, 512])
+    run_here(tmp_path, n=[128, 256, 512])
     assert not exit_code("plan", tmp_path / "study.yaml", "--results", tmp_path / "results")
     output = capsys.readouterr().out
     assert all(
