@@ -88,3 +88,16 @@ def test_a_killed_run_on_two_workers_ends_at_the_same_count(settled, tmp_path):
     mcsel_command("run", "study.yaml", cwd=tmp_path)
     assert folder.report.stat().st_mtime_ns == written
     assert "finished" in mcsel_command("status", "study.yaml", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"training": {"rate": 0.05, "epochs": 5, "checkpoints": 3, "start": {"kind": "local", "delta": [0.1, 0.25]}}},
+        {"problem": {"kind": "polynomial", "coefficients": [1, 2, 3], "noise": {"kind": "uniform", "sd": 0}}},
+    ],
+    ids=["no regret", "no noise"],
+)
+def test_it_does_not_chase_an_effect_that_is_exactly_zero(changes, tmp_path):
+    folder = run_until_here(tmp_path, {"most": 6400}, machine={"kind": "polynomial", "d": 3}, **changes)
+    assert "is settled" in folder.read_plan().stopped

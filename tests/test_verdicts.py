@@ -268,3 +268,28 @@ def test_claims_do_not_apply_to_sizes_that_are_never_trained(tmp_path):
     assert verdicts(run_here(tmp_path, n=[27, 64, 125], machine=machine), "c_consistency") == ["not_applicable"]
     folder = run_here(tmp_path, "late", n=[27, 54, 108], machine=machine | {"d": [1, 2, 3, 5]})
     assert verdicts(folder, "o_overfits") == ["not_applicable"]
+
+
+SINE = {"kind": "sine", "noise": {"kind": "uniform", "sd": 0.01}}
+BARELY_TRAINED = {"rate": 0.05, "epochs": 5, "checkpoints": 4, "start": {"kind": "local", "delta": 0.25}}
+
+
+@pytest.mark.parametrize(
+    ("changes", "claim", "advice"),
+    [
+        ({"problem": QUADRATIC["problem"] | {"coefficients": [0.5, 0.8, 0.06, 0.3]}}, "c_suboptimal", "begins at n"),
+        ({"problem": SINE}, "c_suboptimal", "add larger sizes"),
+        ({"training": BARELY_TRAINED, "machine": {"kind": "polynomial", "d": 3}}, "finite_stopping", "training.epochs"),
+        (NETWORK | {"n": [64, 128, 256], "replicates": 50}, "o_size", "often wild"),
+        (
+            {"problem": SINE, "n": [4, 8, 16], "training": {"rate": 0.01, "epochs": 0}}
+            | {"machine": {"kind": "polynomial", "d": [2, 4, 8, 12, 24], "grow": {"power": 1, "factor": 0.5}}},
+            "o_inconsistent",
+            "too small for the target",
+        ),
+    ],
+)
+def test_what_a_longer_study_would_reverse_stays_open(changes, claim, advice, tmp_path):
+    study = {"replicates": 200, "n": [128, 512, 2048], "machine": {"kind": "polynomial", "d": [1, 2, 3]}} | changes
+    (found,) = (each for each in mcsel.read_verdicts(run_here(tmp_path, **study).path) if each["claim"] == claim)
+    assert found["observed"] == "inconclusive" and advice in found["reason"] and not found["replicates_needed"]

@@ -135,7 +135,12 @@ def require_same_study(folder: Folder, plan: Plan, study: Study) -> None:
         stored = portable(validated(Study, old | {"criteria": "penalty"}, str(folder.plan), folder=folder.path))[0]
         changes += [line for key in new if key not in ADJUSTABLE for line in _differences(key, stored[key], new[key])]
     if study.replicates < plan.finished_replicates:
-        changes.append(f"replicates: {plan.finished_replicates}, now {study.replicates}; it can only be raised")
+        why = (
+            "`until` added those, so give that number or keep `until`"
+            if plan.study.get("until")
+            else "it can only be raised"
+        )
+        changes.append(f"replicates: {plan.finished_replicates}, now {study.replicates}; {why}")
     if dropped := sorted(set(plan.finished_n) - set(study.n)):
         changes.append(f"n: {', '.join(map(str, dropped))} is gone; values can only be added")
     if changes:

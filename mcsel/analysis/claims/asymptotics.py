@@ -48,6 +48,24 @@ def tame_fits(evidence: Evidence, sizes: Sequence[int], margin: int = 1) -> Onse
     return _onset(evidence, lambda n: n >= tame_from[evidence.study.sizes_at(n) - 1], until_then)
 
 
+def tame_up_to_best(evidence: Evidence) -> Onset:
+    if evidence.best_size_grows:
+        return ANY_N
+    return tame_fits(evidence, [d for d in evidence.plan.d if d <= evidence.plan.d_star])
+
+
+def small_misfit(evidence: Evidence) -> Onset:
+    """From which the largest size that is trained misses the target by less than fitting it costs."""
+    errors, d = evidence.summary.optimal_error.values, evidence.study.d
+    nat = float(evidence.study.loss.per_nat(errors[-1]))
+
+    def is_small(n: int) -> bool:
+        largest = evidence.study.sizes_at(n) - 1
+        return n > evidence.study.n[-1] * 4 or errors[largest] - errors[-1] <= nat * d[largest] / (2 * n)
+
+    return _onset(evidence, is_small, "even the largest size is too small for the target")
+
+
 def trained(evidence: Evidence, d: int) -> Onset:
     return _onset(evidence, lambda n: d in evidence.trained_at(n), f"{evidence.plan.name_sizes([d])} is not trained")
 
@@ -86,8 +104,7 @@ def choice_onset(evidence: Evidence, kind: str) -> Onset:
 
 def best_size_onset(evidence: Evidence, label: str, criterion: Criterion) -> Onset:
     """A consistent criterion hardly ever takes a wild fit above d*, so only the sizes up to it need be tame."""
-    up_to_best = [d for d in evidence.plan.d if d <= evidence.plan.d_star]
-    return max(tame_fits(evidence, up_to_best), plain_gaps(evidence, label, criterion))
+    return max(tame_up_to_best(evidence), plain_gaps(evidence, label, criterion))
 
 
 def has_penalty(criterion: Criterion) -> bool:

@@ -8,11 +8,13 @@ import numpy as np
 from scipy.special import chdtrc
 
 from mcsel.analysis.claims.asymptotics import (
+    ANY_N,
     best_size_onset,
     choice_onset,
     decisive_penalty,
     has_penalty,
     plain_gaps,
+    small_misfit,
     tame_fits,
 )
 from mcsel.analysis.claims.base import Chart, Finding, Observation, at_last_n, claim
@@ -78,9 +80,9 @@ def _finds_best_size(evidence: Evidence, label: str, criterion: Criterion) -> Fi
         if not outside and has_penalty(criterion):
             decisive = decisive_penalty(evidence, criterion)
             if decisive > window.n[0]:
-                when = f"from n = {decisive:,} on" if decisive < np.inf else "at an n beyond reach"
+                when = f"from n = {decisive:,} on" if decisive < np.inf else "at an n that is beyond reach"
                 why = f"Its penalty grows as ln n, so the misses must end, but they are sure to be rare only {when}."
-                return Finding("inconclusive", f"{measured} {why} Add larger n.", n_needed=LEAST_SPAN * decisive)
+                return Finding("inconclusive", f"{measured} {why}", n_needed=LEAST_SPAN * decisive)
         if trend.levelled:
             return Finding("fails", f"{measured} The excess error has levelled off.")
         if too_large.lower[-1] > MISS_RATE and exponent_of(window.n, too_large.at(window.rows)).lower > -TOLERANCE:
@@ -113,7 +115,9 @@ def _tends_to_zero(
             finding = Finding(if_not, f"{measured} It does not tend to zero.")
         return replace(finding, exponent=trend.exponent)
 
-    return judged(evidence, Chart("excess error", {excess.name: excess.band}), measure, outside=outside)
+    # A fall that is only the sizes catching up with the target would not refute inconsistency.
+    onset = small_misfit(evidence) if if_so == "fails" else ANY_N
+    return judged(evidence, Chart("excess error", {excess.name: excess.band}), measure, onset=onset, outside=outside)
 
 
 def _with_sizes_up_to_n(evidence: Evidence, kind: str, if_so: Observation, if_not: Observation) -> Iterator[Finding]:

@@ -54,6 +54,7 @@ def _over_the_limit(errors: Floats) -> Floats:
 def finite_stopping(evidence: Evidence) -> Iterator[Finding]:
     """Stopping at some finite epoch generalises better than training to the end."""
     evidence.require_smooth()
+    evidence.require_noise()
     for delta in evidence.study.delta:
         yield replace(_finite_stopping(evidence, delta), delta=delta or None)
 
@@ -92,9 +93,12 @@ def _finite_stopping(evidence: Evidence, delta: float) -> Finding:
         if not usable.any():
             return overshot(int(overshoots.max()), "every n and size")
         if (band.upper <= negligible)[usable].all():
-            return Finding(
-                "fails", f"At no n and size does any finite epoch gain {NEGLIGIBLE:.0%} of the error above E(θ*)."
-            )
+            none = f"At no n and size does any checkpoint gain {NEGLIGIBLE:.0%} of the error above E(θ*)."
+            if gain.shape[-1] < 2 or (gain[..., -1:] - gain[..., -2:-1] > negligible).any():
+                return Finding(
+                    "inconclusive", f"{none} But the error is still falling at the last; raise training.epochs."
+                )
+            return Finding("fails", none)
         width_to_room = ((band.upper - gain) / np.maximum(gain, negligible - gain))[usable]
         unsure = "No finite checkpoint gains significantly over t = inf, but a gain is not ruled out."
         return more_replicates(evidence, unsure, float(width_to_room.max()), 1)
@@ -175,8 +179,9 @@ def _worse_than_o(evidence: Evidence, label: str, criterion: Criterion) -> Findi
     summary = evidence.summary.sel(delta=evidence.closest_start)
     pair = summary.sel(criterion=label, rival=rival)
     band = evidence.mean_band(pair.difference * pair.n, pair.difference_se * pair.n)
-    has_best_size = not (outside or evidence.truth_is_larger)
-    onset = tame_fits(evidence, evidence.plan.d)
+    # For a target beyond every machine, the listed sizes stand for an unbounded range, until the list runs out.
+    is_unbounded = evidence.study.problem.beyond_machines or evidence.best_size_grows
+    has_best_size, onset = not (outside or is_unbounded), tame_fits(evidence, evidence.plan.d)
     if has_best_size:
         onset = max(choice_onset(evidence, "o_limit"), best_size_onset(evidence, label, criterion))
 
@@ -185,6 +190,14 @@ def _worse_than_o(evidence: Evidence, label: str, criterion: Criterion) -> Findi
         measured = f"At n = {n:,}, n times the true error of {label}'s choice less {rival}'s is {at_last_n(band)}"
         if spoilt := spoilt_choice(evidence, window, evidence.closest_start, np.inf):
             return spoilt
+        if (
+            is_unbounded
+            and not outside
+            and choice_onset(evidence, "o_limit").n <= n
+            and not evidence.study.machine.grow
+        ):
+            why = f"No size is true, yet {evidence.best_size} is plainly the best listed; add larger sizes."
+            return Finding("inconclusive", f"{measured}. {why}")
         if upper < 0:
             why = " One of the sizes is the best, and a consistent criterion finds it." if has_best_size else ""
             return Finding("fails", f"{measured}: Criterion C is the better.{why}")
@@ -192,7 +205,8 @@ def _worse_than_o(evidence: Evidence, label: str, criterion: Criterion) -> Findi
         agree = has_best_size and not evidence.has_useless_sizes
         margin = agree * MARGIN * n * float(summary.excess_error.sel(n=n, criterion=rival))
         if upper <= margin:
-            return Finding("fails", f"{measured}: Criterion C is no worse, to within {MARGIN:.0%} of the excess error.")
+            nearly = f", to within {MARGIN:.0%} of the excess error" if upper > 0 else ""
+            return Finding("fails", f"{measured}: Criterion C is no worse{nearly}.")
         if lower <= margin:
             return more_replicates(
                 evidence, f"{measured}, which is too uncertain.", upper - estimate, estimate - margin

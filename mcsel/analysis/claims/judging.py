@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mcsel.analysis.claims.asymptotics import ANY_N, Onset
+from mcsel.analysis.claims.asymptotics import ANY_N, Onset, tame_up_to_best
 from mcsel.analysis.claims.base import Chart, Finding
 from mcsel.analysis.claims.evidence import Evidence
 from mcsel.analysis.intervals import Band
@@ -56,10 +56,10 @@ def judged(
 ) -> Finding:
     """What `measure` finds in the asymptotic range, if the study is large enough to say.
 
-    Where an assumption is broken, `outside` says which. No range is known then, so the largest n are measured as
-    they are.
+    Where an assumption is broken, `outside` says which. All that is known of the range then is where fits stop being
+    wild at the regular sizes up to d*.
     """
-    onset = ANY_N if outside else onset
+    onset = tame_up_to_best(evidence) if outside else onset
     window = window_from(evidence, onset, trend=trend)
     if window is None:
         finding = _too_few_n(evidence, onset, trend)

@@ -96,6 +96,11 @@ class Rate:
         seen = (
             f"No replicate shows any {self.quantity} at n = {n[np.flatnonzero(band.upper <= evidence.rounding)[-1]]:,}."
         )
+        if self.claimed + TOLERANCE >= -1 and band.upper[-1] <= evidence.rounding:
+            return Finding("holds", f"{seen} A rare one would be of order 1/n, which the claim allows.")
         if hidden <= max(allowed, evidence.rounding):
             return Finding("holds", f"{seen} Even if a rare one went unseen, it falls as fast as n^{self.claimed:.3g}.")
-        return more_replicates(evidence, f"{seen} Yet a rare one could still be of order 1/n.")
+        unsure = f"{seen} Yet a rare one could still be of order 1/n."
+        if band.upper[0] <= evidence.rounding:
+            return Finding("inconclusive", f"{unsure} Give it closer candidates: more sizes, epochs or checkpoints.")
+        return more_replicates(evidence, unsure)
