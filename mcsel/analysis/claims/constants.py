@@ -87,7 +87,7 @@ def _finite_stopping(evidence: Evidence, delta: float) -> Finding:
                 f"stopping at t = {evidence.study.t[epoch]:g} "
                 f"gains {'at least ' * (not np.isclose(gain[row, size, epoch], surest.estimate[row], 1e-6, 0))}"
                 f"{with_limits(surest.at(row))} over t = inf, "
-                f"{100 * gain[row, size, epoch] / excess[row, size, 0]:.2g}% of the error above E(θ*) there."
+                f"{100 * gain[row, size, epoch] / excess[row, size, 0]:.3g}% of the error above E(θ*) there."
             )
             return Finding("holds", reason + (free if epoch == 0 and evidence.study.local_start else ""))
         if not usable.any():
