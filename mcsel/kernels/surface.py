@@ -26,6 +26,16 @@ def scores(forward: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
     return out
 
 
+@kernel(takes.CUBE(*map(types.FunctionType, (takes.FORWARD, takes.JACOBIAN)), takes.CUBE, takes.MATRIX, takes.VECTOR))
+def jacobians(forward: Function, jacobian: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
+    """The scores' gradients in θ, over (tile, parameter, example)."""
+    score, out = np.empty(x.shape[2]), np.empty((len(x), len(theta), x.shape[2]))
+    for tile in range(len(x)):
+        forward(theta, x[tile], work, score)
+        jacobian(theta, x[tile], work, out[tile])
+    return out
+
+
 @helper
 def _fill_gradient(
     forward: Function, backward: Function, to_slopes: Function, points: Any, room: Any, theta: Floats, gradient: Floats

@@ -89,6 +89,13 @@ class Machine(ABC):
 
         return scores(self.kernels.forward, tiles, self.workspace(tiles.shape[-1]), dense(theta))
 
+    def jacobian_of(self, theta: Floats, tiles: Floats) -> Floats:
+        """The gradients in θ of those scores, as (example, parameter)."""
+        from mcsel.kernels.surface import jacobians
+
+        kernels, work = self.kernels, self.workspace(tiles.shape[-1])
+        return jacobians(kernels.forward, kernels.jacobian, tiles, work, dense(theta)).mT.reshape(-1, self.d)
+
     def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
         """f(x, θ) for x of shape (n, m)."""
         return OUTPUTS[self.output].terms(self.score(theta, x))[0]
