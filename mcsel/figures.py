@@ -202,7 +202,12 @@ def claim(evidence: xr.Dataset) -> Figure:
 
 
 def criterion_surface(trace: xr.Dataset, choices: Mapping[str, tuple[int, float]] | None = None) -> Figure:
-    """A criterion's score over (d, t), from an estimator's `trace_`, with any criteria's (d, t) marked on it."""
+    """A criterion's score over (d, t), from an estimator's `trace_`, with any criteria's (d, t) marked on it.
+
+    For a blend, it shows the left-out error of each kind of machine.
+    """
+    if "machine" in trace.coords:
+        return _blend_scores(with_dimensions(trace, "t").isel(t=0))
     trace = with_dimensions(trace, "d", "t").transpose("d", "t", ...)
     choices, score, t, d = choices or {}, draw.drawable(trace.score), trace.t.values, trace.d.values
     scored_by = next(iter(choices), "the criterion")
@@ -224,4 +229,26 @@ def criterion_surface(trace: xr.Dataset, choices: Mapping[str, tuple[int, float]
     axes.grid(False)
     if axes.lines:
         draw.legend_below(figure, axes, 7)
+    return figure
+
+
+def _blend_scores(trace: xr.Dataset) -> Figure:
+    figure, (axes,) = draw.panels(1, "Left-out error of each kind of machine, with 95% limits")
+    machines, weights, score, error = (
+        np.atleast_1d(trace[name]) for name in ("machine", "weight", "score", "score_se")
+    )
+    axes.errorbar(
+        score, range(len(score)), xerr=np.minimum(1.96 * error, [score, np.inf + score]), fmt="o", color=EVIDENCE[0]
+    )
+    shares = [
+        "" if machine in ("constant", "blend") else f" ({weight:.0%})"
+        for machine, weight in zip(machines, weights, strict=True)
+    ]
+    axes.set_yticks(range(len(score)), np.char.add(machines.astype(str), shares))
+    axes.set(
+        xlim=0,
+        ylim=(len(score) - 0.5, -0.5),
+        xlabel="estimated error on new rows",
+        ylabel="machine (share of the blend)",
+    )
     return figure

@@ -144,7 +144,7 @@ def test_a_limit_that_cannot_be_trusted_loses(case, rng):
 
 @pytest.mark.parametrize("machine", ["linear", "network"])
 def test_coin_flips_are_not_thought_predictable(machine, rng):
-    fitted = mcsel.CriterionClassifier(machine, random_state=0).fit(
+    fitted = mcsel.CriterionClassifier(machine, criterion="o_loo", random_state=0).fit(
         rng.normal(size=(50, 100)), rng.integers(2, size=50)
     )
     assert fitted.estimated_error_ > 0.5

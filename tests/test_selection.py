@@ -43,7 +43,9 @@ def test_a_linear_machine_at_its_limit_is_least_squares(curve):
     fitted = mcsel.CriterionRegressor("linear", [3], "aic").fit(x, y)
     np.testing.assert_allclose(fitted.predict(x), LinearRegression().fit(x, y).predict(x), atol=1e-9)
     left_out = np.mean((cross_val_predict(LinearRegression(), x, y, cv=LeaveOneOut()) - y) ** 2)
-    assert mcsel.CriterionRegressor("linear").fit(x, y).trace_.loo_error.sel(d=3, t=np.inf) == pytest.approx(left_out)
+    assert mcsel.CriterionRegressor("linear", criterion="o_loo").fit(x, y).trace_.loo_error.sel(
+        d=3, t=np.inf
+    ) == pytest.approx(left_out)
 
 
 def test_the_classifier_takes_any_labels_and_gives_probabilities():
@@ -88,13 +90,17 @@ def test_select_writes_a_figure_a_model_and_predictions(table, tmp_path, capsys,
         "--output",
         tmp_path / "p.csv",
     ]
-    output = command(capsys, "select", table, "--target", "Y", "--features", "a,b", "--json", *files)
+    output = command(
+        capsys, "select", table, "--target", "Y", "--features", "a,b", "--criterion=o_loo", "--json", *files
+    )
     result = json.loads(output)
-    assert (result["criterion"], result["rows_used"], result["rows_left_out"]) == ("o_loo", 199, 1)
-    assert 15 < result["estimated_error"] < 60 and "bic" in result["other_criteria"]
-    assert output == command(capsys, "select", table, "--target", "y", "--features", "a,b", "--json")
+    assert (result["criterion"], result["rows_used"], result["rows_with_gaps"]) == ("o_loo", 200, 1)
+    assert 15 < result["estimated_error"] < 80 and "bic" in result["other_criteria"]
+    assert output == command(
+        capsys, "select", table, "--target", "y", "--features", "a,b", "--criterion=o_loo", "--json"
+    )
     predicted = pd.read_csv(tmp_path / "p.csv").predicted_y
-    assert predicted.isna().tolist() == [row == 3 for row in range(200)]
+    assert predicted.notna().all()
     np.testing.assert_allclose(predicted[4:], mcsel.load_model(tmp_path / "m.json").predict(curve[0][4:]))
     assert (tmp_path / "f.png").read_bytes().startswith(b"\x89PNG")
 
@@ -105,13 +111,12 @@ def test_select_classifies_and_keeps_labels_as_text(table, tmp_path, capsys):
     assert {line.split(",")[1] for line in command(capsys, "predict", tmp_path / "m.json", table).split()[1:]} == {
         "'=Up",
         "down",
-        "",
     }
 
 
 def test_select_refuses_before_work(table, capsys):
     assert "would be overwritten" in command(capsys, "select", table, "--target", "y", "--model", table)
-    assert "only two can be told apart" in command(capsys, "select", table, "--target", "y", "--task", "classification")
+    assert "200 classes" in command(capsys, "select", table, "--target", "y", "--task", "classification")
     assert "Did you mean 'o_loo'" in command(capsys, "select", table, "--target", "y", "--criterion", "oloo")
     assert "is not a model" in command(capsys, "predict", table, table)
 
@@ -130,11 +135,15 @@ def test_ample_rows_are_fitted_down_to_the_noise(tmp_path, capsys, rng):
     x = rng.normal(size=(5000, 2))
     signal = x[:, 0] * x[:, 1] + np.sin(3 * x[:, 0])
     y = signal + 0.3 * rng.normal(size=5000)
-    usual, descended = (mcsel.CriterionRegressor(epochs=own, random_state=0).fit(x, y) for own in (None, 3000))
+    usual, descended = (
+        mcsel.CriterionRegressor(criterion="o_loo", epochs=epochs, random_state=0).fit(x, y) for epochs in (None, 3000)
+    )
     assert usual.t_ == np.inf > descended.t_
     assert np.mean((usual.predict(x) - signal) ** 2) < 0.1 * 0.3**2 < np.mean((descended.predict(x) - signal) ** 2)
     pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "y": y}).to_csv(tmp_path / "ample.csv", index=False)
-    chosen = json.loads(command(capsys, "select", tmp_path / "ample.csv", "--target", "y", "--json"))
+    chosen = json.loads(
+        command(capsys, "select", tmp_path / "ample.csv", "--target", "y", "--criterion=o_loo", "--json")
+    )
     assert chosen["t"] is None
     assert chosen["estimated_error"] == pytest.approx(0.3**2, 0.1)
 

@@ -242,7 +242,7 @@ def test_dates_are_left_out_and_named(style, tmp_path):
         saved(tmp_path, frame, "csv", target="sown")
 
 
-def test_predict_answers_every_row_that_it_can(tmp_path, capsys):
+def test_predict_answers_every_row(tmp_path, capsys):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"mi región": rng.choice(["EU", "NA"], 60), "y": rng.choice([-1, 1], 60)})
     frame.to_csv(table := tmp_path / "t.csv", index=False, sep=":", encoding="cp850")
@@ -255,8 +255,8 @@ def test_predict_answers_every_row_that_it_can(tmp_path, capsys):
         main(["predict", model, str(table), *options[:2]])
     out, err = capsys.readouterr()
     predicted = pd.read_csv(io.StringIO(out), dtype=str).predicted_y
-    assert predicted.isna().tolist() == [False, True, True, False] and set(predicted.dropna()) <= {"-1", "1"}
-    assert "'South America' in column 'mi región' have no prediction; the first is on line 3" in err
+    assert len(predicted) == 4 and set(predicted) <= {"-1", "1"}
+    assert "'South America' in column 'mi región' are predicted without it; the first is on line 3" in err
 
 
 def table_study(loss, **problem):

@@ -125,7 +125,7 @@ def _table_options(parser: argparse.ArgumentParser) -> None:
 def _select_command(command: Command) -> None:
     select = command(
         "selecting:select",
-        "Choose a machine's size and stopping time for a table, from one training run.",
+        "Fit a table, and estimate the error on new rows, with no rows held out.",
         "mcsel select houses.csv --target price",
         "mcsel select cars.csv --target mpg --features horsepower --machine polynomial --json",
         "mcsel select train.csv --target sick --predict new.csv --output predictions.csv",
@@ -133,21 +133,27 @@ def _select_command(command: Command) -> None:
     select.add_argument("file", type=Path, metavar="FILE", help="a text, xlsx or Parquet table with a header")
     select.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
     select.add_argument("--features", metavar="A,B", help="the input columns (default: all that are usable)")
-    select.add_argument("--machine", metavar="KIND", help="network (the default), linear or polynomial")
+    select.add_argument("--machine", metavar="KIND", help="linear, kernel, network or polynomial (default: a blend)")
     select.add_argument("--sizes", metavar="1,2,4", help="a network's hidden units, or the other machines' d")
-    select.add_argument("--criterion", default="o_loo", metavar="NAME", help="o_loo (the default), o, c, bic, cv, …")
-    select.add_argument("--task", choices=["regression", "classification"], help="default: two values are classes")
+    select.add_argument(
+        "--criterion", metavar="NAME", help="choose one size and epoch instead: o_loo, o, c, bic, cv, …"
+    )
+    select.add_argument("--group", metavar="COLUMN", help="rows that share a value here are left out together")
+    select.add_argument(
+        "--task", choices=["regression", "classification"], help="default: text, or two values, are classes"
+    )
     select.add_argument("--epochs", type=_count, metavar="T", help="the last finite checkpoint")
     select.add_argument("--seed", type=_whole, default=0, help="for the start (default: 0)")
     select.add_argument("--json", dest="as_json", action="store_true", help="print one JSON object")
-    select.add_argument("--figure", type=Path, metavar="FILE", help="the criterion over (d, t): .png, .svg or .pdf")
+    select.add_argument("--figure", type=Path, metavar="FILE", help="the candidates' scores: .png, .svg or .pdf")
     select.add_argument("--model", type=Path, metavar="FILE", help="save the fitted model, as JSON")
     select.add_argument("--predict", type=Path, metavar="FILE", help="a second table to predict; needs --output")
     select.add_argument("--output", type=Path, metavar="FILE", help="the CSV file for those predictions")
-    _table_options(select)
 
     predict = command("selecting:predict", "Apply a saved model to a table.", "mcsel predict model.json new.csv")
     predict.add_argument("model", type=Path, metavar="MODEL", help="from `mcsel select --model`")
     predict.add_argument("file", type=Path, metavar="FILE", help="a table with the model's input columns")
     predict.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
-    _table_options(predict)
+    for parser in (select, predict):
+        parser.add_argument("--interval", metavar="LEVEL", help="add prediction intervals at this level, such as 0.9")
+        _table_options(parser)

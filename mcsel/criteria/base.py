@@ -45,6 +45,8 @@ class Criterion(Part):
     over_time: ClassVar[bool] = False
     # Whether its score is itself an estimate of the true error.
     estimates_error: ClassVar[bool] = False
+    # Whether its score falls without bound as d nears n. On a user's own data it then searches only d ≤ n/2.
+    breaks_down_near_n: ClassVar[bool] = False
 
     @abstractmethod
     def score(self, candidates: Candidates) -> Floats:

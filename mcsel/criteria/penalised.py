@@ -70,6 +70,7 @@ class AIC(_Information):
     """Akaike's criterion: deviance + 2k."""
 
     kind: Literal["aic"] = "aic"
+    breaks_down_near_n = True
 
     def penalty(self, n: int, k: Floats) -> Floats:
         return 2.0 * k
@@ -88,6 +89,7 @@ class BIC(_Information):
     """Schwarz's criterion, which is MDL: deviance + k ln n."""
 
     kind: Literal["bic"] = "bic"
+    breaks_down_near_n = True
 
     def penalty(self, n: int, k: Floats) -> Floats:
         return k * math.log(n)
@@ -97,6 +99,7 @@ class HannanQuinn(_Information):
     """Hannan and Quinn's criterion: deviance + 2 · factor · k ln ln n."""
 
     kind: Literal["hq"] = "hq"
+    breaks_down_near_n = True
     factor: Positive = 1.0
     """The usual 1 is the edge of strong consistency."""
 

@@ -1,5 +1,6 @@
-"""From a table's cells to inputs and a target: columns found by name, categories encoded, incomplete rows left out."""
+"""From a table's cells to inputs and a target: columns found by name, and categories encoded."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,14 @@ from mcsel.tables.missing import BLANKS, WORDS, marks_in, missing_words, without
 from mcsel.tables.numbers import holds_dates, holds_numbers, parse_numbers, shows_decimal_comma
 
 ROW_LABELS = {"", "id", "index", "name", "names", "row", "rowname", "rownames", "row.names", "row_names", "unnamed: 0"}
+# Names such as house_no, PatientID and "serial number".
+NUMBERING = re.compile(r"(?i:(^|[\W_])(id|no|nr|num|number)\.?$)|[a-z](Id|ID|No|Nr|Number)$|#$")
+RUNNING_NUMBER = "a running number; name it among the features to use it"
+# Whole numbers that leave none out count the rows, if there are this many, and they are no measure such as time.
+FEWEST_COUNTED, YEARS = 20, range(1500, 2200)
+MEASURE = re.compile(
+    r"(?i)(^|[\W_])(x|t|time|trend|second|minute|hour|day|week|month|quarter|year|period|age)s?($|[\W_])"
+)
 MOST_CATEGORIES = 50
 FEWEST_ROWS = 10
 _MARKS = BLANKS | WORDS
@@ -33,6 +42,7 @@ class Design:
     spellings: dict[str, str] = field(default_factory=dict)  # of a text target's values, as first written
     decimal_comma: bool = False  # in the columns that are used
     notes: list[str] = field(default_factory=list)  # on how doubtful cells were read
+    groups: np.ndarray | None = None  # each row's label in the column that groups them
 
     @property
     def inputs(self) -> list[str]:
@@ -40,6 +50,13 @@ class Design:
         for name, levels in self.encoding.items():
             names += [name] if levels is None else [f"{name}={level}" for level in levels[1:]]
         return names
+
+    @property
+    def positions(self) -> dict[str, range]:
+        """For each column in use, where its inputs lie in x."""
+        widths = [1 if levels is None else len(levels) - 1 for levels in self.encoding.values()]
+        ends = zip(self.encoding, np.cumsum(widths), widths, strict=True)
+        return {name: range(end - width, end) for name, end, width in ends}
 
     def remarks(self) -> list[str]:
         rows = [f"{self.rows_left_out} row(s) with a missing value left out"] if self.rows_left_out else []
@@ -69,17 +86,33 @@ def find_column(source: str, frame: pd.DataFrame, name: str) -> int:
     return found[0]
 
 
-def build_design(source: str, cells: Cells, target: str, features: Sequence[str] | None = None) -> Design:
-    """Without `features`, every column is used but the target, row labels, dates and constants."""
+def build_design(
+    source: str,
+    cells: Cells,
+    target: str,
+    features: Sequence[str] | None = None,
+    *,
+    group: str | None = None,
+    keep_gaps: bool = False,
+) -> Design:
+    """Without `features`, every column is used but the target, the group, row labels, dates and constants.
+
+    With `keep_gaps`, a missing input is NaN, and only a row with no target is left out.
+    """
     frame = cells.frame
     target_at = find_column(source, frame, target)
     columns, outcome = _columns(cells, target_at), frame.iloc[:, target_at]
+    grouping = None if group is None else columns[find_column(source, frame, group)]
+    if grouping is columns[target_at]:
+        raise InputError(f"{source}: column '{outcome.name}' is named both as the target and as the group")
     left_out: dict[str, str] = {}
     if features is None:
-        others = (column for column in columns if column.cells.name != outcome.name)
+        others = (column for column in columns if column.cells.name != outcome.name and column is not grouping)
         reasons = [(str(column.cells.name), _why_unusable(column)) for column in others]
-        left_out = {name: why for name, why in reasons if why}
         features = [name for name, why in reasons if not why]
+        # With nothing else to learn from, a running number is meant as an input, such as time.
+        features = features or [name for name, why in reasons if why == RUNNING_NUMBER]
+        left_out = {name: why for name, why in reasons if why and name not in features}
     used = [columns[target_at], *(columns[find_column(source, frame, name)] for name in features)]
     names = [column.cells.name for column in used]
     for column in used:
@@ -89,9 +122,10 @@ def build_design(source: str, cells: Cells, target: str, features: Sequence[str]
             raise InputError(f"{source}: column '{name}' holds dates or times; turn them into numbers to use it")
 
     values = _values(source, used, cells.decimal, shows_decimal_comma(frame))
-    complete = values.dropna()
+    needed = values.iloc[:, :1] if keep_gaps else values
+    complete = values[needed.notna().all(axis=1)]
     if len(complete) < FEWEST_ROWS:
-        gaps = values.isna().sum()
+        gaps = needed.isna().sum()
         cause = f"; column '{gaps.idxmax()}' lacks {gaps.max()} values" if gaps.max() else ""
         raise InputError(f"{source}: has {len(complete)} complete row(s), and at least {FEWEST_ROWS} are needed{cause}")
     if complete.iloc[:, 0].nunique() == 1:
@@ -101,7 +135,7 @@ def build_design(source: str, cells: Cells, target: str, features: Sequence[str]
 
     encoding: Encoding = {}
     for name, entries in complete.iloc[:, 1:].items():
-        if entries.nunique() == 1:
+        if entries.nunique() <= 1:
             left_out[str(name)] = "constant"
         elif entries.dtype == float:
             encoding[str(name)] = None
@@ -110,7 +144,7 @@ def build_design(source: str, cells: Cells, target: str, features: Sequence[str]
                 f"{source}: column '{name}' has {entries.nunique()} categories; the limit is {MOST_CATEGORIES}"
             )
         else:
-            encoding[str(name)] = sorted(entries.unique())
+            encoding[str(name)] = sorted(entries.dropna().unique())
     if not encoding:
         raise InputError(f"{source}: has no column to learn '{outcome.name}' from")
     spellings = {} if used[0].numeric else {fold(cell): cell for cell in map(str, outcome.unique()[::-1])}
@@ -118,11 +152,15 @@ def build_design(source: str, cells: Cells, target: str, features: Sequence[str]
     shown = any(shows_decimal_comma(column.cells) for column in used if column.numeric)
     decimal_comma = cells.decimal == "," if cells.decimal else shown
     notes = [] if cells.missing_is_known else [note for column in used for note in _doubts(column)]
-    return Design(x, complete.iloc[:, 0], encoding, incomplete, left_out, spellings, decimal_comma, notes)
+    labels = (
+        None if grouping is None else _values(source, [grouping._replace(numeric=False, missing=BLANKS)], None, False)
+    )
+    groups = None if labels is None else labels.loc[complete.index].to_numpy(object)[:, 0]
+    return Design(x, complete.iloc[:, 0], encoding, incomplete, left_out, spellings, decimal_comma, notes, groups)
 
 
 def encode_like(source: str, cells: Cells, encoding: Encoding, decimal_comma: bool) -> tuple[Floats, pd.Series]:
-    """Another table's usable rows in a known encoding, and by line what is wrong with each of the others.
+    """Another table in a known encoding, with NaN for what cannot be used, and by line what that is.
 
     `decimal_comma` is the first table's. This one may be too short to show whether its 1.500 is thousands.
     """
@@ -137,7 +175,7 @@ def encode_like(source: str, cells: Cells, encoding: Encoding, decimal_comma: bo
         if levels:
             unseen = column.cells[values[name].notna() & ~values[name].isin(levels)]
             faults[unseen.index] = [f"the unseen category {str(cell)[:60]!r} in column '{name}'" for cell in unseen]
-    return _encode(values[faults.isna()], encoding), faults.dropna()
+    return _encode(values, encoding), faults.dropna()
 
 
 def rows_equal_to(target: pd.Series, value: str) -> Booleans:
@@ -162,7 +200,7 @@ def _doubts(column: _Column) -> list[str]:
         if word.casefold() in column.missing:
             reading = "missing; to keep it as a category, give `missing` as ''"
         else:
-            reading = f"a category; to leave its rows out, give `missing` as {word}"
+            reading = f"a category; to count it as missing, give `missing` as {word}"
         notes.append(f"'{word}' in column '{column.cells.name}' is read as {reading}")
     return notes
 
@@ -179,8 +217,22 @@ def _why_unusable(column: _Column) -> str | None:
     if column.numeric or distinct > MOST_CATEGORIES or 2 * distinct > len(present):
         if holds_dates(present):
             return "dates or times"
-        return None if column.numeric else f"text with {distinct} different values"
+        if column.numeric:
+            return RUNNING_NUMBER if distinct == len(present) >= FEWEST_ROWS and _is_running_number(present) else None
+        return f"text with {distinct} different values"
     return None
+
+
+def _is_running_number(cells: pd.Series) -> bool:
+    """For values that are all different: whole numbers that are named as labels, or that count the rows."""
+    numbers = pd.to_numeric(cells, errors="coerce")
+    if not (numbers % 1 == 0).all():
+        return False
+    name, are_years = str(cells.name).strip(), numbers.min() in YEARS and numbers.max() in YEARS
+    if MEASURE.search(name) or (are_years and not NUMBERING.search(name)):
+        return False
+    is_dense = np.ptp(numbers) < 1.1 * len(numbers) and len(numbers) >= FEWEST_COUNTED
+    return bool(NUMBERING.search(name) or (is_dense and (numbers.is_monotonic_increasing or numbers.min() in (0, 1))))
 
 
 def _values(source: str, columns: list[_Column], decimal: str | None, commas_elsewhere: bool) -> pd.DataFrame:
@@ -193,8 +245,11 @@ def _values(source: str, columns: list[_Column], decimal: str | None, commas_els
 
 
 def _encode(values: pd.DataFrame, encoding: Encoding) -> Floats:
-    columns = [
-        values[name].to_numpy(float) if levels is None else values[name].to_numpy(object)[:, None] == levels[1:]
-        for name, levels in encoding.items()
-    ]
-    return np.column_stack(columns).astype(float)
+    columns = []
+    for name, levels in encoding.items():
+        if levels is None:
+            columns.append(values[name].to_numpy(float))
+        else:
+            position = pd.Index(levels).get_indexer(values[name])[:, None]
+            columns.append(np.where(position < 0, np.nan, position == np.arange(1, len(levels))))
+    return np.column_stack(columns)

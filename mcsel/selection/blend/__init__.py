@@ -1,0 +1,1 @@
+"""The estimators' default: several machines, each trained to a penalised minimum, weighted by left-out predictions."""
