@@ -1,55 +1,57 @@
-"""The estimator and `mcsel select` beside a five-fold grid search over scikit-learn's network, on one core."""
+"""The default estimators and `mcsel select` as tables grow, beside one network chosen by `o_loo`, on one core."""
 
 import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import make_friedman1
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV
-from sklearn.neural_network import MLPRegressor
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.metrics import log_loss, mean_squared_error
 
 import mcsel
 from benchmarks.measuring import MCSEL, SEED, header, row, seconds, usage
-from mcsel.selection.search import USUAL_HIDDEN
 
 TESTED = 10_000
-warnings.simplefilter("ignore", ConvergenceWarning)
-x, y = make_friedman1(100_000 + TESTED, noise=1, random_state=SEED)
-x, y = (x - x.mean(0)) / x.std(0), (y - y.mean()) / y.std()
+FRIEDMAN = make_friedman1(100_000 + TESTED, noise=1, random_state=SEED)
+CLUSTERS = make_classification(100_000 + TESTED, 20, n_informative=6, random_state=SEED)
+WIDE = make_friedman1(30 + 1000, 2000, noise=1, random_state=SEED)
 
 
-def fitted(model: Any, rows: int) -> tuple[float, str]:
-    spent = seconds(lambda: model.fit(x[:rows], y[:rows]))
-    misses = (model.predict(x[-TESTED:]) - y[-TESTED:]) ** 2
-    return spent, f"{misses.mean():.4f} ± {misses.std() / TESTED**0.5:.4f}"
+def fitted(model: Any, x: np.ndarray, y: np.ndarray, rows: int) -> tuple[float, float]:
+    spent = seconds(lambda: model.fit(x[:rows], y[:rows]), repeats=3 if rows <= 1000 else 1)
+    fresh_x, fresh_y = x[rows:][-TESTED:], y[rows:][-TESTED:]
+    if hasattr(model, "predict_proba"):
+        return spent, log_loss(fresh_y, model.predict_proba(fresh_x))
+    return spent, mean_squared_error(fresh_y, model.predict(fresh_x))
 
 
-mcsel.CriterionRegressor().fit(x[:50], y[:50])
-header(
-    "Friedman's first function, ten inputs",
+columns = (
+    "table",
     "rows",
     "fit, s",
-    "times the grid search",
     "test error",
-    "the grid search's",
+    "with `o_loo`, s",
+    "its test error",
     "`mcsel select`, s",
     "its peak MB",
 )
-for rows in (100, 1000, 10_000, 100_000):
-    ours, our_error = fitted(mcsel.CriterionRegressor(random_state=SEED), rows)
-    theirs, their_error = fitted(
-        GridSearchCV(MLPRegressor(random_state=SEED), {"hidden_layer_sizes": USUAL_HIDDEN}), rows
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        np.savetxt(
-            Path(scratch, "table.csv"), np.c_[x, y][:rows], "%.6f", ",", header=",".join("abcdefghijy"), comments=""
+header("Fitting a table", *columns)
+for name, (x, y), estimator, sizes in (
+    ("Friedman, 10 inputs", FRIEDMAN, mcsel.CriterionRegressor, (100, 1000, 10_000, 100_000)),
+    ("two classes, 20 inputs", CLUSTERS, mcsel.CriterionClassifier, (1000, 10_000, 100_000)),
+    ("Friedman, 2,000 inputs", WIDE, mcsel.CriterionRegressor, (30,)),
+):
+    for rows in sizes:
+        ours = fitted(estimator(random_state=SEED), x, y, rows)
+        one_network = (
+            ("", "") if x.shape[1] > rows else fitted(estimator(criterion="o_loo", random_state=SEED), x, y, rows)
         )
-        used = usage([*MCSEL, "select", "table.csv", "--target", "y"], cwd=scratch)
-    row(f"{rows:,}", ours, theirs / ours, our_error, their_error, *used)
+        with tempfile.TemporaryDirectory() as scratch:
+            names = ",".join([*(f"x{k}" for k in range(x.shape[1])), "y"])
+            np.savetxt(Path(scratch, "table.csv"), np.c_[x, y][:rows], "%.6f", ",", header=names, comments="")
+            used = usage([*MCSEL, "select", "table.csv", "--target", "y"], cwd=scratch)
+        row(name, f"{rows:,}", *ours, *one_network, *used)
