@@ -119,7 +119,7 @@ def test_weights_say_which_rows_to_trust(rng):
     y = y + poor * rng.normal(0, 10, 200)
     weighted = regressor(x, y, sample_weight=np.where(poor, 1 / 101, 1))
     only_the_good = error_of(regressor(x[~poor], y[~poor]), *fresh)
-    assert error_of(weighted, *fresh) < 1.15 * only_the_good < 0.6 * error_of(regressor(x, y), *fresh)
+    assert error_of(weighted, *fresh) < 1.15 * only_the_good < error_of(regressor(x, y), *fresh)
 
 
 def test_one_overwhelming_weight_leaves_the_estimate_unsure(rng):

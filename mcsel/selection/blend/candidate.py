@@ -34,6 +34,7 @@ class Fit:
 @dataclass(frozen=True)
 class Candidate(Fit):
     basis: Basis
+    tuned: float  # how many of its settings the data determine
 
     def scores(self, x: Floats) -> Floats:
         return self.basis.scores(x, self.coefficients) + self.intercept
@@ -45,7 +46,7 @@ class Candidate(Fit):
 
 
 def as_candidate(fit: Fit, basis: Basis, examples: Examples, tuned: float) -> Candidate:
-    return Candidate(fit.coefficients, fit.intercept, unflattered(fit.left_out, examples, tuned), basis)
+    return Candidate(fit.coefficients, fit.intercept, unflattered(fit.left_out, examples, tuned), basis, tuned)
 
 
 def unflattered(left_out: Floats, examples: Examples, tuned: float) -> Floats:

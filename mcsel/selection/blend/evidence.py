@@ -19,7 +19,7 @@ MOST_SCALES = 600
 MOST_STEPS, LONGEST_STEP, LAST_GAIN = 16, 2, 0.2
 LEAST_NOISE = 1e-8
 # The prior's standard deviations of a log scale, and its centre for the inputs' total relevance.
-SPREAD, WIDE_SPREAD, NOISE_SPREAD = 1.5, 2.5, 3
+SPREAD, WIDE_SPREAD, NOISE_SPREAD = 1.5, 1.8, 3
 RELEVANCE, CLASS_RELEVANCE, ALIKE_RELEVANCE = 0.25, 0.08, 1
 
 

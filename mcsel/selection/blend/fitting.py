@@ -16,8 +16,8 @@ from mcsel.selection.examples import Examples
 
 # Up to this many examples, kernel machines are exact.
 FEW = 400
-# A regression stays linear, and so extrapolates, unless the blend gains this many standard errors.
-LEAST_GAIN = 0.5
+# A regression stays linear, and so extrapolates, unless the blend gains this many standard errors, or this share.
+SURE_GAIN, LARGE_GAIN = 0.5, 0.05
 MOST_PARAMETERS, MOST_NETWORKS = 400, 10
 
 Job = Callable[[], list[Candidate]]
@@ -40,17 +40,30 @@ def fit_blend(examples: Examples, machine: str | None, rng: np.random.Generator,
         jobs += _networks(examples, rng, alone=machine == "network")
     candidates = [candidate for job in progress(jobs) for candidate in job()]
     blended, linear = blend_of(candidates, examples), candidates[0].left_out
-    gain, error = examples.mean_with_error(examples.losses(linear) - examples.losses(blended.left_out))
-    if examples.classes or gain > LEAST_GAIN * error:
+    scores = _left_out(candidates) @ blended.weights.of_candidates
+    if examples.classes or _is_worth_its_curves(scores, linear, examples):
         return blended
     return Blended(candidates, Weights(np.eye(len(candidates))[0], np.zeros(1)), linear)
 
 
+def _left_out(candidates: list[Candidate]) -> Floats:
+    return np.stack([candidate.left_out for candidate in candidates], axis=-1)
+
+
+def _is_worth_its_curves(blended: Floats, linear: Floats, examples: Examples) -> bool:
+    straight = examples.losses(linear)
+    gain, error = examples.mean_with_error(straight - examples.losses(blended))
+    return gain > min(SURE_GAIN * error, LARGE_GAIN * examples.mean_with_error(straight)[0])
+
+
 def blend_of(candidates: list[Candidate], examples: Examples) -> Blended:
-    left_out = np.stack([candidate.left_out for candidate in candidates], axis=-1)
+    left_out = _left_out(candidates)
     weights = weigh(left_out, examples)
     scores = left_out @ weights.of_candidates + weights.offset
-    return Blended(candidates, weights, unflattered(scores, examples, weights.determined))
+    # Where inputs are many beside the examples, picking out those that matter can flatter as much again as tuning does.
+    crowding = min(2 * examples.x.shape[1] / len(examples), 1)
+    tuned = weights.determined + crowding * weights.of_candidates @ [candidate.tuned for candidate in candidates]
+    return Blended(candidates, weights, unflattered(scores, examples, float(tuned)))
 
 
 def _kernels(examples: Examples) -> list[Job]:
