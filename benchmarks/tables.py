@@ -31,7 +31,7 @@ def _packaged(names: str) -> dict[str, Table]:
 
 
 def unseen_tables(labelled: bool) -> dict[str, Table]:
-    """They played no part in choosing the estimators' defaults."""
+    """The estimators' defaults were not tuned on these."""
     if labelled:
         return _packaged("australian bupa ionosphere pima wdbc segment vowel")
     numbers = "airfoil autoMPG6 baseball concrete laser qsar_fish_toxicity real_estate_valuation wizmir winequality_red"

@@ -15,7 +15,7 @@ from mcsel.tables.dialect import DecimalMark, Dialect
 from mcsel.tables.header import LOOK_AHEAD, find_header, usual_width
 
 MOST_BYTES = 2**29
-MOST_COLUMNS = 2_000
+MOST_COLUMNS = 5_000
 
 
 class Cells(NamedTuple):
