@@ -10,6 +10,7 @@ nav:
   - First study: index.md
   - Reading verdicts: verdicts.md
   - Results: results.md
+  - From a study file to a paper: factors.md
   - Clusters, crashes and growth: cluster.md
   - Your own data: own-data.md
   - Extending: extending.md

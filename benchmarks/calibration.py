@@ -17,9 +17,9 @@ import pandas as pd
 from ruamel.yaml import YAML
 
 from benchmarks.measuring import SEED, header, row
+from mcsel.analysis.conclusions import Gathering
 from mcsel.analysis.intervals import share_band
-from mcsel.analysis.summary import summarise
-from mcsel.analysis.verdicts import findings, gather_evidence
+from mcsel.analysis.verdicts import findings
 from mcsel.base.digits import with_limits
 from mcsel.runner.until import run_until
 from mcsel.simulation.admission import admit
@@ -79,13 +79,10 @@ def draw_study(rng: np.random.Generator) -> tuple[dict[str, Any], dict[str, bool
 
 
 def judged(stored: StoredStudy) -> dict[str, Any]:
-    if stored.study.until:
-        stored = run_until(stored, stored.study.until, in_process)
-    else:
-        summarise(stored, in_process)
-    return {
-        claim.name: found for claim, found in findings(gather_evidence(stored)) if found.verdict != "not_applicable"
-    }
+    if until := stored.conditions[0].study.until:
+        stored = run_until(stored, until, in_process)
+    evidence = Gathering().evidence(stored.conditions[0])
+    return {claim.name: found for claim, found in findings(evidence) if found.verdict != "not_applicable"}
 
 
 def trial(number: int) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ from mcsel.study.definition import Study
 def kernel_seconds(path: Path) -> float:
     """On one core and in this process, from a tenth of the replicates. It includes drawing the samples."""
     study = load_yaml(Study, path)
-    laboratory, block = Laboratory(study), block_size(study)
+    laboratory, block = Laboratory(study), block_size([study])
     blocks = [range(first, first + block) for first in range(0, study.replicates // 10, block)]
     for n in study.n:
         laboratory.simulate(n, range(1))

@@ -3,6 +3,7 @@ from . import elementary as elementary
 from . import export as export
 from . import figures as figures
 from . import vc as vc
+from .analysis.choices import open_choices as open_choices
 from .base.errors import InputError as InputError
 from .base.statuses import Status as Status
 from .criteria.base import Candidates as Candidates

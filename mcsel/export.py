@@ -1,16 +1,18 @@
 """A summary as tables for papers and spreadsheets."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from mcsel.analysis.selections import require_variables, with_dimensions
-from mcsel.base.digits import with_error
+from mcsel.analysis.league import League
+from mcsel.analysis.selections import factors_of, require_variables
 from mcsel.base.errors import InputError
+from mcsel.drawing.leagues import LeagueTables
+from mcsel.drawing.tables import Cell, Column, Table, latex, markdown
 
 KEYS = ["n", "delta", "criterion", "rival", "d", "t", "quantile", "condition"]
 # Mostly zeros, and as large as all the rest together.
@@ -28,7 +30,9 @@ def tidy(summary: xr.Dataset, quantities: Iterable[str] | None = None) -> pd.Dat
         raise InputError("there is no quantity to list; select each estimate together with its `_se`")
     require_variables(summary, quantities)
     frame = pd.concat([_estimates(summary, name) for name in quantities], ignore_index=True)
-    frame = frame[["quantity", *(key for key in KEYS if key in frame), "estimate", "standard_error"]]
+    frame = frame[
+        ["quantity", *(key for key in (*factors_of(summary), *KEYS) if key in frame), "estimate", "standard_error"]
+    ]
     return frame.astype({key: "Int64" for key in ("n", "d") if key in frame})
 
 
@@ -51,79 +55,78 @@ def to_csv(frame: pd.DataFrame) -> str:
     return frame.assign(**texts).rename(columns=as_cell).to_csv(index=False, lineterminator="\n")
 
 
-def league_table(summary: xr.Dataset) -> pd.DataFrame:
-    """The criteria at each n and δ, best first, each figure as text with its standard error.
+def league_table(
+    summary: xr.Dataset, show: str | None = None, across: str | Sequence[str] | None = None
+) -> pd.DataFrame:
+    """The league as text, each figure with its standard error. `attrs` holds its `caption` and its `notes`.
 
-    In a selection of the summary, "best" is the best of the selected criteria.
+    By default it is long: every figure, and a row for each criterion in each setting, best first. Given `show` or
+    `across` it is wide, as in `league_markdown`. In a selection, "best" is the best of the selected criteria.
     """
-    require_variables(summary, ["excess_error", "difference"])
-    summary = with_dimensions(summary, "n", "delta", "criterion")
-    rows = []
-    for n in summary.n.values:
-        for delta in summary.delta.values:
-            setting = summary.sel(n=n, delta=delta)
-            ranked = setting.isel(criterion=np.argsort(setting.excess_error.values, kind="stable"))
-            columns = _league_columns(ranked)
-            for k, label in enumerate(ranked.criterion.values):
-                cells = {title: texts[k] for title, texts in columns.items()}
-                rows.append({"n": int(n), "δ": f"{delta:.3g}", "criterion": str(label), **cells})
-    table = pd.DataFrame(rows)
-    return table if summary.delta.any() else table.drop(columns="δ")
+    tables, is_wide = LeagueTables(League(summary)), bool(show or across)
+    table = tables.wide(show or "excess_error", _listed(across)) if is_wide else tables.long()
+    frame = pd.DataFrame(table.rows, columns=table.keys)
+    for column in table.columns:
+        texts = [_standing_alone(column, cell, with_marks=is_wide) for cell in column.cells]
+        frame[": ".join(filter(None, [column.group, column.heading]))] = texts
+    if not is_wide:
+        frame["notes"] = [cell.marks if cell else "" for cell in table.columns[0].cells]
+        frame.loc[~frame.duplicated(table.keys[:-1]), "behind the best"] = "best"
+    frame = frame.astype({"n": int}) if "n" in table.keys else frame
+    frame.attrs.update(caption=table.caption, notes=table.notes)
+    return frame
 
 
-def _league_columns(ranked: xr.Dataset) -> dict[str, list[str]]:
-    def figures(source: xr.Dataset, name: str) -> list[str]:
-        return list(map(with_error, source[name].values, source[f"{name}_se"].values))
-
-    best, *others = ranked.criterion.values
-    pairs = with_dimensions(ranked[["difference", "difference_se"]], "rival")
-    if others and best not in pairs.rival.values:
-        raise InputError(f"the best criterion, '{best}', is not among the selected rivals; leave `rival` unselected")
-    gaps = figures(pairs.sel(rival=best), "difference")[1:] if others else []
-    columns = {"excess error": figures(ranked, "excess_error"), "behind the best": ["best", *gaps]}
-    if "regret_se" in ranked:
-        columns["regret"] = figures(ranked, "regret")
-    if "excess_quantile_se" in ranked and 0.5 in ranked.coords.get("quantile", ()):
-        median = with_dimensions(ranked[["excess_quantile", "excess_quantile_se"]], "quantile").sel(quantile=0.5)
-        columns["median excess error"] = figures(median, "excess_quantile")
-    extras = {"0-1 error": "chosen_zero_one_error", "test estimate": "test_estimate"}
-    return columns | {title: figures(ranked, name) for title, name in extras.items() if f"{name}_se" in ranked}
+def _standing_alone(column: Column, cell: Cell | None, *, with_marks: bool) -> str:
+    if cell is None:
+        return ""
+    value, error, power = column.digits(cell)
+    pair = (f"{value} ± {error}" if error else value).replace("−", "-").replace("∞", "inf")
+    text = (f"({pair})e{power}" if error else f"{pair}e{power}") if power and value[-1].isdigit() else pair
+    return f"{text} {cell.marks}" if with_marks and cell.marks else text
 
 
-def league_markdown(summary: xr.Dataset) -> str:
-    def escaped(cell: Any) -> str:
-        return re.sub(r"([\\`*\[\]<>|&$~#!]|\b_|_\b)", r"\\\1", " ".join(str(cell).split()))
-
-    table = league_table(summary)
-    rows = [map(escaped, table.columns), ["---"] * table.shape[1], *(map(escaped, row) for row in table.to_numpy())]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+def _listed(names: str | Sequence[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else list(names or ())
 
 
-_TEX = {mark: f"\\{mark}" for mark in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "δ": r"$\delta$",
-}
+def _tables(
+    summary: xr.Dataset, show: str | Sequence[str] | None, across: str | Sequence[str] | None, caption: str | bool
+) -> list[Table]:
+    league = LeagueTables(League(summary))
+    tables = [
+        league.long() if name == "all" else league.wide(name, _listed(across)) for name in _listed(show) or league.usual
+    ]
+    return [replace(table, caption=caption) for table in tables] if isinstance(caption, str) else tables
 
 
-def league_latex(summary: xr.Dataset) -> str:
-    """A `tabular` that needs no package."""
+def league_markdown(
+    summary: xr.Dataset,
+    show: str | Sequence[str] | None = None,
+    across: str | Sequence[str] | None = None,
+    caption: str | bool = True,
+) -> str:
+    """Wide tables, with criteria as rows, a caption, and marks for the winner, its ties and any unequal footing.
 
-    def text(cell: Any) -> str:
-        return " ".join(str(cell).split()).translate(str.maketrans(_TEX))
+    Args:
+        show: a table for each of `excess_error`, `median`, `behind`, `regret`, `sizes`, `right_size` and a factor's
+            effect such as `sd_effect`; or `all` for the long form. By default the mean excess error and the sizes,
+            with the median too if a mean is wild.
+        across: what the columns are: `n`, `delta`, a factor or a list of these. By default the first factor, or n.
+        caption: your own text, or False for none.
+    """
+    tables = _tables(summary, show, across, caption or "")
+    return "\n".join(markdown(table).lstrip() for table in tables)
 
-    def figure(cell: str) -> str:
-        formula = re.sub(r"e([-+]?\d+)", r" \\times 10^{\1}", cell).replace("±", r"\pm").replace("inf", r"\infty")
-        return cell if cell in ("best", "n/a") else f"${formula}$"
 
-    table = league_table(summary)
-    label_columns = table.columns.tolist().index("criterion") + 1
-    layout = "r" * (label_columns - 1) + "l" + "r" * (table.shape[1] - label_columns)
-    rows = [[*map(text, row[:label_columns]), *map(figure, row[label_columns:])] for row in table.to_numpy()]
-    header, *body = (" & ".join(cells) + r" \\" for cells in [list(map(text, table.columns)), *rows])
-    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"]
-    return "\n".join(lines) + "\n"
+def league_latex(
+    summary: xr.Dataset,
+    show: str | Sequence[str] | None = None,
+    across: str | Sequence[str] | None = None,
+    caption: str | bool = True,
+) -> str:
+    """The tables of `league_markdown`, split to fit a page. They need no package.
+
+    With `caption=False` each is one bare `tabular`, for a `table` of your own.
+    """
+    return "\n".join(latex(table, floating=bool(caption)) for table in _tables(summary, show, across, caption))

@@ -19,6 +19,8 @@ from mcsel.cluster.settings import QUEUES, Cluster
 from mcsel.criteria.base import Criterion
 from mcsel.models.losses import Loss
 from mcsel.problems.base import Problem
+from mcsel.problems.coefficients import Coefficients
+from mcsel.problems.inputs import Inputs
 from mcsel.problems.noise import Noise
 from mcsel.runner.driver import Config
 from mcsel.study.definition import Study
@@ -31,6 +33,8 @@ SECTIONS: dict[str, type[Settings]] = {
     "Top level": Study,
     "problem": Problem,
     "problem.noise": Noise,
+    "problem.x": Inputs,
+    "problem.coefficients": Coefficients,
     "machine": NestedModels,
     "machine.grow": Growth,
     "loss": Loss,
@@ -68,7 +72,7 @@ def settings_table(model: type[Settings], notes: dict[str, str]) -> str:
     for name, field in model.model_fields.items():
         if (key := field.alias or name) in notes:
             default = field.get_default(call_default_factory=True)
-            shown = "" if default is None or isinstance(default, Settings) else f"`{default}`".replace("'", "")
+            shown = "" if default in (None, {}) or isinstance(default, Settings) else f"`{default}`".replace("'", "")
             rows.append([f"`{key}`", "required" if field.is_required() else shown, notes[key]])
     return table(["key", "default", "meaning"], rows)
 
@@ -77,7 +81,8 @@ def study_page() -> Iterator[str]:
     yield "# Study file\n"
     yield (
         "A section that has kinds is written `{kind: name, ...}`, or as the bare name. A single value stands for a\n"
-        "list of one, and a number may be a fraction such as `1/3`. [Extending](../extending.md) covers `class`.\n"
+        "list of one, and a number may be a fraction such as `1/3`. A list of sizes or of n may be a range:\n"
+        "`{from: 1, to: 9, step: 2}` or `{from: 1, to: 64, times: 2}`. [Extending](../extending.md) covers `class`.\n"
     )
     for title, model in SECTIONS.items():
         yield f"## {title}\n"
@@ -107,6 +112,10 @@ def results_page() -> Iterator[str]:
         for curve in CURVES
     ]
     yield table(["name", "criteria may read it", "meaning"], rows)
+    yield (
+        "The last three are stored with their settings as a prefix, as in `folds5_cv_error` and\n"
+        "`split25x0_validation_error`. The plain name works too, unless the study has two of that kind.\n"
+    )
     yield "`replay`, `samples.zarr` and an estimator's `trace_` add these:\n"
     yield described({entry.name: (entry.long_name, entry.description) for entry in NEVER_STORED})
     rows = [[str(int(status)), f"`{status.name.lower()}`", status.meaning] for status in mcsel.Status]
@@ -117,6 +126,10 @@ def results_page() -> Iterator[str]:
         for entry in STATISTICS
     ]
     yield table(["name", "over", "meaning"], rows)
+    yield (
+        "It also has each estimate of the error that a criterion uses, and its bias as `<name>_bias`: `loo_error`,\n"
+        "`cv_error`, `validation_error` and `test_error`, and at t = inf `cp_error`, `fpe_error` and `gcv_error`.\n"
+    )
     yield "## Claims\n\n" + table(["name", "statement"], [[f"`{claim.name}`", claim.statement] for claim in CLAIMS])
 
 
@@ -139,7 +152,11 @@ def api_page() -> Iterator[str]:
     for module in filter(inspect.ismodule, members.values()):
         yield f"## {module.__name__}\n\n{module.__doc__}\n"
         for name, thing in vars(module).items():
-            if getattr(thing, "__module__", None) == module.__name__ and not name.startswith("_") and thing.__doc__:
+            if (
+                str(getattr(thing, "__module__", "")).startswith(module.__name__)
+                and not name.startswith("_")
+                and thing.__doc__
+            ):
                 yield entry(name, thing)
 
 
@@ -159,7 +176,7 @@ def as_written(node: Any) -> Any:
             forms.append({"type": "object", "properties": {"kind": {"enum": aliases}}, "required": ["kind"]})
         return {"anyOf": forms, **node}
     if node.get("type") == "array":
-        return {"anyOf": [node, node["items"]]}
+        return {"anyOf": [node, node["items"], {"type": "object", "required": ["from", "to"]}]}
     wider = {
         "number": {"type": ["number", "string"], "pattern": "^[-+.0-9eE/ ]+$"},
         "string": {"type": ["string", "number"]},

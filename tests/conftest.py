@@ -12,14 +12,13 @@ from hypothesis import settings
 from ruamel.yaml import YAML
 
 import mcsel
-from mcsel.analysis.summary import summarise
-from mcsel.analysis.verdicts import gather_evidence, judge
+from mcsel.analysis import conclusions
 from mcsel.base.validation import validated
 from mcsel.cli import main
 from mcsel.report.pages import write_report
 from mcsel.simulation.admission import admit
 from mcsel.simulation.planning import make_plan
-from mcsel.simulation.tasks import pending_blocks, simulate
+from mcsel.simulation.tasks import pending_work, simulate
 from mcsel.storage.folder import Folder
 from mcsel.storage.stored_study import StoredStudy, in_process
 from mcsel.study.definition import Study
@@ -70,16 +69,20 @@ def simulate_here(path, folder, **options):
     """The plan and simulate steps without a cluster. Returns the blocks that were computed."""
     make_plan(admit(path, folder, **options), folder)
     stored = StoredStudy.read(folder)  # As a worker does, from the copies of the study's files.
-    blocks = pending_blocks(stored.trace.ledger)
+    blocks = [work.block for work in pending_work(stored)]
     simulate(stored, in_process)
     return blocks
 
 
 def conclude(folder, mapper=in_process):
     stored = StoredStudy.read(folder)
-    summarise(stored, mapper)
-    judge(gather_evidence(stored), folder)
+    conclusions.save_summary(stored, conclusions.conclude(stored, mapper))
+    conclusions.write_verdicts(folder)
     return folder
+
+
+def evidence_of(folder):
+    return conclusions.Gathering().evidence(StoredStudy.read(folder).conditions[0])
 
 
 def report_here(folder):
@@ -116,6 +119,18 @@ def assert_identical(trace, other):
 def needs(present, what):
     """Skip for want of a program, except in CI, which installs them all."""
     return pytest.mark.skipif(not present and not os.environ.get("MCSEL_TEST_EVERYTHING"), reason=f"needs {what}")
+
+
+with_latex = needs(shutil.which("pdflatex") and shutil.which("pdffonts"), "LaTeX and poppler-utils")
+
+
+def compiled(document, place):
+    """The text and the fonts of a LaTeX document, in which nothing may stick out of the page."""
+    (place / "paper.tex").write_text(document, "utf-8")
+    done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=place, capture_output=True, text=True, input="")
+    assert done.returncode == 0 and "Overfull" not in done.stdout and "too large" not in done.stdout, done.stdout
+    readers = (["pdftotext", "-layout", "paper.pdf", "-"], ["pdffonts", "paper.pdf"])
+    return [subprocess.run(reader, cwd=place, capture_output=True, text=True, check=True).stdout for reader in readers]
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from processes import SLOW, can_unshare, holding, records, running, wait_for
 from ruamel.yaml import YAML
 
 import mcsel
-from mcsel.analysis.summary import summarise
+from mcsel.analysis.conclusions import conclude, save_summary
 from mcsel.cluster.inspection import Inspection
 from mcsel.cluster.settings import Local
 from mcsel.cluster.workers import DASK_SETTINGS, workers
@@ -214,7 +214,7 @@ def test_one_cluster_simulates_and_summarises_a_study_as_it_grows(tmp_path):
         for replicates in (8, 24):
             path = write_study(tmp_path / "study.yaml", replicates=replicates)
             stored = simulate(make_plan(admit(path, folder), folder), mapper)
-            summarise(stored, mapper)
+            save_summary(stored, conclude(stored, mapper))
             assert mcsel.open_summary(folder.path).replicates == replicates
             processes.update(mapper(lambda *_: os.getpid(), stored, [None]))
     assert len(processes) == 1

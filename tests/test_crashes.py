@@ -44,7 +44,7 @@ def strike(run, victim):
 def whole_blocks(folder):
     if not folder.plan.exists():
         return {}
-    ledger = Ledger(folder, folder.read_plan())
+    ledger = Ledger(folder, plan := folder.read_plan(), plan.conditions[0])
     whole = [block for block in ledger.plan.blocks() if ledger.sound_replicates(block) == ledger.plan.block]
     chunks = [folder.trace / ledger.chunk_key(block, "true_error") for block in whole]
     return {chunk: chunk.stat().st_mtime_ns for chunk in chunks}

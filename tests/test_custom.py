@@ -122,7 +122,7 @@ def test_the_manuals_machine_runs(tmp_path):
 def test_the_manuals_parts_reach_workers_and_editing_them_changes_the_study(tmp_path):
     shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
     mcsel_command("run", "own_parts.yaml", cwd=tmp_path)
-    assert mcsel.open_summary(tmp_path / "results/own_parts").criterion.values.tolist() == ["o", "fpe"]
+    assert mcsel.open_summary(tmp_path / "results/own_parts").criterion.values.tolist() == ["o", "shibata"]
     code = tmp_path / "parts.py"
     code.write_text(code.read_text().replace("return 1 /", "return 2 /"))
     assert (

@@ -69,8 +69,8 @@ def test_a_rule_need_be_right_only_for_the_loss_in_use():
 
 
 def test_a_problems_small_noise_is_checked_too():
-    with pytest.raises(mcsel.InputError, match="variance of y about its trend"):
-        mcsel.check_part(QuietlyNoisier())
+    with pytest.raises(mcsel.InputError, match="the mean square loss of one fit"):
+        mcsel.check_part(QuietlyNoisier(), machine=study_with().machine)
 
 
 def test_a_study_checks_its_noise(tmp_path):

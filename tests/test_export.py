@@ -1,5 +1,6 @@
 """Tables and figures of a selection say the same as those of the whole summary."""
 
+import re
 from itertools import permutations
 from pathlib import Path
 from zipfile import ZipFile
@@ -11,7 +12,6 @@ import xarray as xr
 
 import mcsel
 from mcsel import export, figures
-from mcsel.base.digits import with_error
 
 FIGURES = [
     figures.errors_against_t,
@@ -43,8 +43,10 @@ def test_a_league_compares_with_the_best_of_the_selected(summary, labels):
         best, *others = rows.criterion
         assert summary.excess_error.sel(n=n, criterion=best) == summary.excess_error.sel(n=n, criterion=labels).min()
         pairs = [summary.sel(n=n, delta=0.5, criterion=label, rival=best) for label in others]
-        gaps = [with_error(float(pair.difference), float(pair.difference_se)) for pair in pairs]
-        assert rows["behind the best"].tolist() == ["best", *gaps]
+        assert rows["behind the best"].iloc[0] == "best"
+        for text, pair in zip(rows["behind the best"].iloc[1:], pairs, strict=True):
+            value, _, power = re.fullmatch(r"\(?(\S+?)(?: ± ([^)]+))?\)?(e-?\d+)?", text).groups()
+            assert abs(float(value + (power or "")) - pair.difference) <= pair.difference_se / 3
 
 
 @pytest.mark.parametrize("names", [["n"], ["delta"], ["criterion"], ["d", "t"], list(SCALARS)])

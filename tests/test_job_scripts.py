@@ -133,7 +133,7 @@ def test_the_summarys_memory_is_not_underestimated(tmp_path):
     folder = Folder(tmp_path / "study")
     training = {"rate": 0.05, "epochs": 10**6, "checkpoints": 1000, "start": {"kind": "local", "delta": [0.25, 0.5]}}
     simulate_here(write_study(tmp_path / "study.yaml", n=[32], replicates=200, training=training), folder)
-    stored = StoredStudy.read(folder)
+    stored = StoredStudy.read(folder).conditions[0]
     tracemalloc.start()
     aggregate(stored, in_process)
     peak = tracemalloc.get_traced_memory()[1]

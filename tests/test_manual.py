@@ -13,14 +13,14 @@ import jsonschema
 import nbformat
 import pandas as pd
 import pytest
-from conftest import ROOT
+from conftest import ROOT, compiled, mcsel_command, with_latex
 from ruamel.yaml import YAML
 
 from mcsel.base.validation import validated
 from mcsel.cli import main
 from mcsel.cli.arguments import build_parser
 from mcsel.runner.driver import Config
-from mcsel.study.definition import Study
+from mcsel.study.design import design_of
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -44,7 +44,7 @@ def clone(tmp_path, quadratic, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if re.search("```(python|yaml|sh)", page.read_text("utf-8"))],
+    [page for page in PAGES if re.search("```(python|yaml|sh)", page.read_text("utf-8")) and page.stem != "factors"],
     ids=lambda page: page.stem,
 )
 def test_examples_run(page, clone):
@@ -52,8 +52,25 @@ def test_examples_run(page, clone):
     for code in blocks(page, "python"):
         exec(code, namespace)
     for settings in map(YAML(typ="safe").load, blocks(page, "yaml")):
-        assert validated(Config if "studies" in settings else Study, settings, page.name, folder=DOCS / "examples")
+        if "studies" in settings:
+            assert validated(Config, settings, page.name)
+        else:
+            assert design_of(settings, page.name, folder=DOCS / "examples")
     assert all(build_parser().parse_args(arguments).handler for arguments in commands(page))
+
+
+@with_latex
+def test_one_study_file_becomes_a_papers_table_and_figure(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page, namespace = DOCS / "factors.md", {}
+    (tmp_path / "selection.yaml").write_text(blocks(page, "yaml")[0])
+    for arguments in commands(page):
+        mcsel_command(*arguments)
+    for code in blocks(page, "python"):
+        exec(code, namespace)
+    text, fonts = compiled(blocks(page, "latex")[0], tmp_path)
+    assert all(word in text for word in ("Mean excess error", "snr = 0.5", "aicc", "The best."))
+    assert "TrueType" in fonts and "Type 3" not in fonts
 
 
 def test_the_commands_for_own_data_run(tmp_path, monkeypatch, rng):

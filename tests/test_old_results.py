@@ -1,6 +1,7 @@
 """Results of earlier releases open whole, and are brought up to date by running them again.
 
-data/format_1.zip was written by 0.1.0, and data/method_1.zip by 0.2.0. Neither is ever made again.
+data/format_1.zip was written by 0.1.0, data/method_1.zip by 0.2.0, and data/format_2.zip by 0.4.0. None is ever
+made again.
 """
 
 import json
@@ -36,7 +37,7 @@ def rerun(folder, **changes):
 def assert_as_if_run_now(folder):
     anew = Folder(folder.path.with_name("anew"))
     study, path = YAML(typ="safe").load(folder.read_plan().source), folder.path.with_name("anew.yaml")
-    YAML().dump(study | {"training": folder.read_plan().study["training"]}, path)  # With the radius that it keeps.
+    YAML().dump(study | {"training": folder.read_plan().shared["training"]}, path)  # With the radius that it keeps.
     simulate_here(path, anew)
     for read in (mcsel.open_trace, mcsel.open_summary):
         ours, theirs = (
@@ -130,7 +131,7 @@ def test_an_old_releases_figures_are_replaced_unless_they_were_edited_later(tmp_
 def test_a_setting_that_was_added_later_takes_its_default(place, tmp_path):
     folder = run_here(tmp_path)
     plan = json.loads(folder.plan.read_bytes())
-    section, (*path, setting) = plan["study"], place.split(".")
+    section, (*path, setting) = plan["conditions"][0]["study"], place.split(".")
     for key in path:
         section = section[key]
     del section[setting]

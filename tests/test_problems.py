@@ -39,7 +39,7 @@ def test_noise_rules_integrate_a_bounded_loss(noise, density):
     problem = {"kind": "polynomial", "coefficients": [0.3], "noise": noise | {"sd": 0.5}}
     laboratory = Laboratory(study_with(problem=problem, machine={"kind": "polynomial", "d": [1]}, loss="smooth_01"))
     expected = quad(lambda z: (1 - np.exp(-((0.3 + 0.5 * z - 1) ** 2))) * density.pdf(z), *density.support())[0]
-    assert laboratory.oracle.true_errors(np.ones((1, 1, 1, 1, 1)))["true_error"].item() == pytest.approx(expected, 1e-8)
+    assert laboratory.oracle.true_errors(np.ones((1, 1, 1, 1, 1)), [0])["true_error"].item() == pytest.approx(expected, 1e-8)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_broken_targets_with_heteroscedastic_noise_have_exact_errors(kind, signa
     laboratory = Laboratory(study_with(problem={"kind": kind, "noise": {"kind": "gaussian", "sd": 0.5, "power": 2}}))
     line = np.array([0.1, 0.4]).reshape(1, 1, 1, 1, 2)
     misfit = quad(lambda x: (signal(x) - 0.1 - 0.4 * 3**0.5 * x) ** 2 / 2, -1, 1, points=[0.3])[0]
-    assert laboratory.oracle.true_errors(line)["true_error"].item() == pytest.approx(0.25 + misfit, 1e-12)
+    assert laboratory.oracle.true_errors(line, [0])["true_error"].item() == pytest.approx(0.25 + misfit, 1e-12)
 
 
 def test_a_tables_true_error_is_the_mean_over_its_rows():

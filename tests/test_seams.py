@@ -70,8 +70,8 @@ def test_a_users_family_gets_the_defaults_of_its_machines():
     )
     assert mine.problem.scale == "range" and mine.is_convex and mine.rule_needs().degree == 99
     np.testing.assert_array_equal(mine.problem.population(None).x, built_in.problem.population(None).x)
-    assert costs.task_bytes(mine, 8) == costs.task_bytes(built_in, 8)
-    assert costs.block_size(mine) == costs.block_size(built_in)
+    assert costs.task_bytes([mine], 8) == costs.task_bytes([built_in], 8)
+    assert costs.block_size([mine]) == costs.block_size([built_in])
 
 
 def test_a_criterion_sees_only_the_curves_of_the_sample(tmp_path, monkeypatch):

@@ -21,6 +21,8 @@ import mcsel
 from mcsel.simulation.admission import admit
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.planning import make_plan
+from mcsel.storage.plan import METHOD
+from mcsel.storage.stored_study import StoredStudy
 
 
 @pytest.fixture
@@ -50,7 +52,7 @@ def test_criteria_on_stored_curves_retrain_nothing_and_others_change_no_old_bit(
     assert rerun(folder, criteria=["bic", {"kind": "c", "mu": 3}, "c"]) == []
     assert mcsel.open_summary(conclude(folder).path).criterion.values.tolist() == ["bic", "c(mu=3)", "c"]
     assert rerun(folder, criteria=["cv"])
-    assert_identical(mcsel.open_trace(folder.path).drop_vars("folds5_cv_error"), before)
+    assert_identical(mcsel.open_trace(folder.path).drop_vars(["folds5_cv_error", "cv_error"]), before)
     assert rerun(folder) == rerun(folder, criteria=["cv"]) == []
 
 
@@ -75,7 +77,9 @@ def test_other_changes_are_refused_and_nothing_is_lost(changes, message, folder)
     ("change", "message"), [({"method": 99}, "numerical method"), ({"probe": [0.0] * 9}, "other samples")]
 )
 def test_another_method_or_random_stream_never_mixes(change, message, folder):
-    folder.write_plan(folder.read_plan().model_copy(update=change))
+    StoredStudy.read(folder).amend_plan(
+        lambda _: {"probe": change.get("probe", _.probe)}, method=change.get("method", METHOD)
+    )
     with pytest.raises(mcsel.InputError, match=message):
         rerun(folder, replicates=30)
 

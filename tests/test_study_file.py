@@ -14,12 +14,12 @@ CLEAN = (ROOT / "config/studies/polynomial.yaml").read_text()
 
 def admitted(place, text):
     (place / "study.yaml").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return admit(place / "study.yaml", Folder(place / "results/study")).study
+    return admit(place / "study.yaml", Folder(place / "results/study")).design.shared
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config/studies").glob("*.yaml")), ids=lambda path: path.stem)
 def test_every_shipped_study_is_valid(path, tmp_path):
-    assert admit(path, Folder(tmp_path)).study.replicates >= 50
+    assert admit(path, Folder(tmp_path)).design.shared.replicates >= 50
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,7 @@ def test_shibatas_limits_are_reached(criterion, quadratic):
 
 
 def test_stores_open_with_plain_xarray_and_describe_every_variable(quadratic):
-    for store in (quadratic.trace, quadratic.summary, quadratic.batches):
+    for store in (quadratic.trace, quadratic.summary):
         dataset = xr.open_zarr(store)
         assert {"format_version", "study", "versions"} <= dataset.attrs.keys()
         for name, variable in dataset.variables.items():
@@ -108,6 +108,4 @@ def test_a_summary_is_the_same_however_it_is_split(block, span_values, spans_per
     with blocks_of(block):
         split = run_here(tmp_path, "split", **study)
     conclude(split, lambda *work: reversed(list(in_process(*work))))  # Tasks finish in any order.
-    for store in ("summary", "batches"):
-        one, other = (xr.open_zarr(getattr(folder, store)) for folder in (whole, split))
-        xr.testing.assert_allclose(one, other, rtol=1e-9, atol=1e-14)
+    xr.testing.assert_allclose(xr.open_zarr(whole.summary), xr.open_zarr(split.summary), rtol=1e-9, atol=1e-14)

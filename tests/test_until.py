@@ -10,8 +10,8 @@ from conftest import assert_identical, mcsel_command, run_here, simulate_here, s
 from processes import running, wait_for
 
 import mcsel
+from mcsel.analysis.conclusions import write_verdicts
 from mcsel.analysis.span import Span
-from mcsel.analysis.verdicts import gather_evidence, judge
 from mcsel.runner.until import run_until
 from mcsel.storage.folder import Folder
 from mcsel.storage.stored_study import StoredStudy, in_process
@@ -23,7 +23,8 @@ def run_until_here(place, until, **changes):
     folder = Folder(place / "results/study")
     simulate_here(write_study(place / "study.yaml", **SMALL | changes, until=until), folder)
     stored = StoredStudy.read(folder)
-    judge(gather_evidence(run_until(stored, stored.study.until, in_process)), folder)
+    run_until(stored, stored.conditions[0].study.until, in_process)
+    write_verdicts(folder)
     return folder
 
 

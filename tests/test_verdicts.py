@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import INTERVALS, NETWORK, QUADRATIC, conclude, report_here, run_here
+from conftest import INTERVALS, NETWORK, QUADRATIC, conclude, evidence_of, report_here, run_here
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,7 +15,7 @@ import mcsel
 from mcsel.analysis.claims.judging import Window
 from mcsel.analysis.claims.rate import Rate
 from mcsel.analysis.tally import Tally
-from mcsel.analysis.verdicts import findings, gather_evidence
+from mcsel.analysis.verdicts import findings
 from mcsel.report.pages import write_index
 from mcsel.report.text import describe_study
 from mcsel.storage.folder import Folder
@@ -33,7 +33,7 @@ def verdicts(folder, claim, delta=None):
 def tampered(folder, place, **changes):
     """A copy of a study with stored variables replaced by functions of (curves, n), and judged again."""
     copy = Folder(shutil.copytree(folder.path, place / "copy"))
-    store = StoredStudy.read(copy).trace
+    store = StoredStudy.read(copy).conditions[0].trace
     for block in store.plan.blocks():
         curves = store.read(*block, store.plan.variables)
         store.write(block, curves | {name: change(curves, block.n) for name, change in changes.items()})
@@ -102,7 +102,7 @@ def test_claims_fail_on_curves_that_contradict_them(quadratic, tmp_path, rng):
     ],
 )
 def test_being_consistent_with_zero_is_not_holding(effect, noise, expected, quadratic, rng):
-    evidence = gather_evidence(StoredStudy.read(quadratic))
+    evidence = evidence_of(quadratic)
     values = [(n**effect if effect else 0) + n**noise * rng.normal(size=(2000, 50)) for n in (256.0, 1024.0, 4096.0)]
     rate = Rate(evidence, "x", [Tally.of(at_n, 64) for at_n in values], -1.5, absolute=True)
     assert rate.measure(Window(evidence.study.n)).verdict == expected
@@ -113,7 +113,7 @@ def test_being_consistent_with_zero_is_not_holding(effect, noise, expected, quad
     [(-2, -2, "holds"), (-2, -1, "inconclusive"), (-1, -1, "fails"), (-1, -2, "inconclusive"), (-1.4, -1.4, "fails")],
 )
 def test_the_population_can_withhold_a_verdict_but_never_gives_one(measured, in_the_limit, expected, quadratic, rng):
-    evidence = gather_evidence(StoredStudy.read(quadratic))
+    evidence = evidence_of(quadratic)
     tallies = [Tally.of(float(n) ** measured * rng.exponential(size=(2000, 1)), 64) for n in evidence.study.n]
     finding = Rate(evidence, "x", tallies, -1.5, in_the_limit=in_the_limit).measure(Window(evidence.study.n))
     assert finding.verdict == expected
@@ -217,7 +217,7 @@ def test_neither_units_nor_the_order_of_criteria_change_a_verdict(tmp_path_facto
 
 def test_a_stored_study_keeps_the_radius_that_it_ran_with(tmp_path):
     problem = QUADRATIC["problem"] | {"noise": {"kind": "uniform", "sd": 3}}
-    assert run_here(tmp_path, "new", problem=problem).read_plan().study["training"]["start"]["radius"] == 6
+    assert run_here(tmp_path, "new", problem=problem).read_plan().shared["training"]["start"]["radius"] == 6
     training = QUADRATIC["training"] | {"start": QUADRATIC["training"]["start"] | {"radius": 1}}
     run_here(tmp_path, problem=problem, training=training)
     start = mcsel.open_trace(run_here(tmp_path, problem=problem, replicates=30).path).distance.sel(
@@ -239,7 +239,7 @@ def test_theorem_2s_setting(tmp_path):
     claims = ("o_inconsistent", "o_restricted_consistency", "c_consistency")
     assert [verdicts(folder, claim) for claim in claims] == [["holds"]] * 3
     # With the two criteria's results exchanged, both claims are false.
-    evidence = gather_evidence(StoredStudy.read(folder))
+    evidence = evidence_of(folder)
     exchanged = replace(evidence, batches=evidence.batches.assign_coords(criterion=["o_restricted", "o_limit", "c"]))
     assert [entry.verdict for claim, entry in findings(exchanged) if claim.name in claims[:2]] == ["fails", "fails"]
 

@@ -10,10 +10,9 @@ class Runge(mcsel.SignalProblem):
         return 1 / (1 + self.sharpness * x[:, 0] ** 2)
 
 
-class FinalPredictionError(mcsel.Criterion):
+class Shibata(mcsel.Criterion):
     def score(self, candidates):
-        n, d = candidates.n, candidates.d
-        return candidates.limit_error * (n + d) / (n - d)
+        return candidates.limit_error * (1 + 2 * candidates.d / candidates.n)
 
 
 class PseudoHuber(mcsel.Loss):

@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import mcsel.analysis.claims  # noqa: F401 (claims declare statistics of their own)
+from mcsel.analysis.estimates import error_estimates
 from mcsel.analysis.span import Span
-from mcsel.analysis.statistics import Statistic, lengths, statistics_of
+from mcsel.analysis.statistics import STATISTICS, Statistic, lengths
 from mcsel.analysis.tally import BATCHES, Tally
 from mcsel.base.arrays import Floats
-from mcsel.storage.stored_study import Mapper, StoredStudy
+from mcsel.storage.stored_study import Mapper, StoredCondition, StoredStudy
 from mcsel.study.costs import cells
+from mcsel.study.definition import Study
 
 # Values of one variable that are held at once, and spans in one task.
 SPAN_VALUES = 2**19
@@ -22,6 +24,7 @@ QUANTILE_REPLICATES = 10_000
 
 
 class Job(NamedTuple):
+    condition: int
     n: int
     replicates: range
 
@@ -38,7 +41,7 @@ class Totals(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def aggregate(stored: StoredStudy, mapper: Mapper, earlier: dict[int, Totals] | None = None) -> dict[int, Totals]:
+def aggregate(stored: StoredCondition, mapper: Mapper, earlier: dict[int, Totals] | None = None) -> dict[int, Totals]:
     """For each n. Only the replicates after those in the `earlier` totals are read.
 
     Results are added in the order of their replicates, so that no sum depends on which task finished first.
@@ -46,9 +49,9 @@ def aggregate(stored: StoredStudy, mapper: Mapper, earlier: dict[int, Totals] | 
     totals = dict(earlier or {})
     first = totals[stored.study.n[0]].tallies["excess_error"].replicates if totals else 0
     pieces = list(_pieces(range(first, stored.study.replicates), SPANS_PER_TASK * _span_length(stored)))
-    jobs = [Job(n, piece) for n in stored.study.n for piece in pieces]
+    jobs = [Job(stored.number, n, piece) for n in stored.study.n for piece in pieces]
     early, due = {}, 0
-    for position, result in mapper(_totals, stored, jobs):
+    for position, result in mapper(_totals, stored.whole, jobs):
         early[position] = result
         while due in early:
             n, part = jobs[due].n, early.pop(due)
@@ -57,15 +60,27 @@ def aggregate(stored: StoredStudy, mapper: Mapper, earlier: dict[int, Totals] | 
     return totals
 
 
-def _span_length(stored: StoredStudy) -> int:
-    unit = max(BATCHES, stored.plan.block)
+def statistics_of(study: Study) -> list[Statistic]:
+    stored = study.variables
+    return [
+        *(each for each in STATISTICS if any(name.endswith(each.needs) for name in stored)),
+        *error_estimates(study),
+    ]
+
+
+def spans(stored: StoredCondition, n: int, replicates: range) -> Iterator[Span]:
+    return (Span(stored, n, piece) for piece in _pieces(replicates, _span_length(stored)))
+
+
+def _span_length(stored: StoredCondition) -> int:
+    unit = max(BATCHES, stored.whole.plan.block)
     return unit * max(1, SPAN_VALUES // (unit * cells(stored.study)))
 
 
-def tally_bytes(stored: StoredStudy) -> int:
+def tally_bytes(stored: StoredCondition) -> int:
     """A task's memory: a span of each curve with working copies, and two sets of batches with their sum."""
     plan, study, grid = stored.plan, stored.study, cells(stored.study)
-    span = max(SPAN_VALUES, max(BATCHES, plan.block) * grid)
+    span = max(SPAN_VALUES, max(BATCHES, stored.whole.plan.block) * grid)
     batched = 9 + len(study.criteria) * len(study.outcomes)
     return 8 * (span * (len(plan.variables) + 8) + 3 * batched * BATCHES * grid)
 
@@ -75,11 +90,11 @@ def _pieces(replicates: range, length: int) -> Iterator[range]:
 
 
 @np.errstate(all="ignore")
-def _totals(stored: StoredStudy, job: Job) -> Totals:
-    total = None
-    for span in (Span(stored, job.n, piece) for piece in _pieces(job.replicates, _span_length(stored))):
+def _totals(whole: StoredStudy, job: Job) -> Totals:
+    stored, total = whole.conditions[job.condition], None
+    for span in spans(stored, job.n, job.replicates):
         wanted = max(0, QUANTILE_REPLICATES - span.replicates.start)
-        tallies = {statistic.name: _tally(statistic, span) for statistic in statistics_of(stored.plan)}
+        tallies = {statistic.name: _tally(statistic, span) for statistic in statistics_of(stored.study)}
         part = Totals(tallies, span.chosen_error[:wanted] - stored.plan.least_error)
         total = part if total is None else total + part
     assert total

@@ -3,12 +3,13 @@
 import numpy as np
 import xarray as xr
 
+from mcsel.analysis.exact import exact_errors
 from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import GRID, described
 from mcsel.base.arrays import nonfinite_to_inf
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.oracles import SmoothOracle, oracle_for
-from mcsel.storage.stored_study import StoredStudy
+from mcsel.storage.stored_study import StoredCondition
 
 QUADRATURE_REPLICATES = 16
 SMALL_SIZE = 32
@@ -17,7 +18,7 @@ EXAMPLES_PER_PARAMETER, EXAMPLES_PER_VARIANCE = 8, 3
 
 
 @np.errstate(all="ignore")
-def describe_population(stored: StoredStudy) -> dict[str, xr.Variable]:
+def describe_population(stored: StoredCondition) -> dict[str, xr.Variable]:
     study, optima = stored.study, stored.plan.optima
     laboratory = Laboratory(study, optima)
     theta = np.full((len(optima), study.d[-1]), np.nan)
@@ -25,7 +26,7 @@ def describe_population(stored: StoredStudy) -> dict[str, xr.Variable]:
     for size, (d, optimum) in enumerate(zip(study.d, optima, strict=True)):
         theta[size, :d] = optimum.theta
         if optimum.broken is None and isinstance(laboratory.oracle, SmoothOracle):
-            expansion = laboratory.oracle.expansion(size, optimum)
+            expansion = laboratory.oracle.expansion(size)
             first_n[size], per_nat[size] = EXAMPLES_PER_PARAMETER * d, expansion.loss_per_nat()
             # A size that is too large for every n anyway is spared the passes over the population.
             if first_n[size] <= study.n[-1] or d <= SMALL_SIZE:
@@ -39,16 +40,16 @@ def describe_population(stored: StoredStudy) -> dict[str, xr.Variable]:
         "first_asymptotic_n": described(["d"], first_n, "start of the asymptotic range", beginning),
         "loss_per_nat": described(["d"], per_nat, "loss per nat", "The most that a parameter adds to n · C."),
         "quadrature_error": _quadrature_error(stored, laboratory),
-    }
+    } | exact_errors(study, optima)
 
 
-def _quadrature_error(stored: StoredStudy, laboratory: Laboratory) -> xr.Variable:
-    study, finer = stored.study, oracle_for(stored.study, laboratory.learner, refine=2)
-    replicates = range(min(QUADRATURE_REPLICATES, stored.plan.theta_replicates))
+def _quadrature_error(stored: StoredCondition, laboratory: Laboratory) -> xr.Variable:
+    study, finer = stored.study, oracle_for(stored.study, laboratory.learner, laboratory.optima, refine=2)
+    replicates = range(min(QUADRATURE_REPLICATES, stored.whole.plan.theta_replicates))
     error = np.full((len(study.n), len(study.delta), len(study.d), len(study.t)), np.nan)
     for row, n in enumerate(study.n):
         span = Span(stored, n, replicates)
-        change = finer.true_errors(span["theta"])["true_error"] - span["true_error"]
-        error[row, :, : len(span.d)] = nonfinite_to_inf(np.abs(change).mean(0))
+        change = finer.true_errors(span["theta"], span.sizes)["true_error"] - span["true_error"]
+        error[row][:, span.sizes] = nonfinite_to_inf(np.abs(change).mean(0))
     meaning = "The mean absolute change in the first replicates' true error when the rule is made twice as fine."
     return described(["n", *GRID], error, "quadrature error", meaning)

@@ -12,7 +12,6 @@ from mcsel.analysis.span import Span
 from mcsel.analysis.tally import Tally
 from mcsel.base.arrays import Floats, Integers, first_minimum
 from mcsel.base.statuses import Status
-from mcsel.storage.plan import Plan
 from mcsel.study.definition import Study
 
 GRID = ("delta", "d", "t")
@@ -23,6 +22,8 @@ BY_CRITERION = ("delta", "criterion")
 class Statistic:
     """The mean over replicates of `function`, which returns (replicate, *dims)."""
 
+    name: str
+    description: str
     function: Callable[[Span], Any]
     long_name: str
     dims: tuple[str, ...]
@@ -33,28 +34,20 @@ class Statistic:
     # For a regret, `function` returns a Contest, and this turns all of an n's into the tally.
     to_regret: Callable[[Contest, Study, int], Tally] | None = None
 
-    @property
-    def name(self) -> str:
-        return self.function.__name__
-
-    @property
-    def description(self) -> str:
-        return " ".join((self.function.__doc__ or "").split())
-
 
 STATISTICS: list[Statistic] = []
 
 
 def statistic(long_name: str, dims: tuple[str, ...], **options: Any) -> Callable[[Callable[[Span], Any]], None]:
-    return lambda function: STATISTICS.append(Statistic(function, long_name, dims, **options))
+    def register(function: Callable[[Span], Any]) -> None:
+        description = " ".join((function.__doc__ or "").split())
+        STATISTICS.append(Statistic(function.__name__, description, function, long_name, dims, **options))
+
+    return register
 
 
 def described(dims: Sequence[str], values: Any, long_name: str, description: str) -> xr.Variable:
     return xr.Variable(dims, values, {"long_name": long_name, "description": description})
-
-
-def statistics_of(plan: Plan) -> list[Statistic]:
-    return [entry for entry in STATISTICS if any(name.endswith(entry.needs) for name in plan.variables)]
 
 
 @statistic("expected true error", GRID, resampled=True)
@@ -72,7 +65,7 @@ def empirical_error(span: Span) -> Floats:
 @statistic("expected true error above E(θ*)", GRID, needs="true_control")
 def estimation_error(span: Span) -> Floats:
     """The mean of E(θ_t) − E(θ*(d)), estimated with its control variate where training stays near θ*."""
-    least = np.array([optimum.error for optimum in span.store.plan.optima[: len(span.d)]])
+    least = np.array([optimum.error for optimum in span.optima])
     return span.controlled(span["true_error"] - least[:, None], "true_control")
 
 
@@ -86,6 +79,12 @@ def complexity(span: Span) -> Floats:
 def estimated_error(span: Span) -> Floats:
     """The mean of what Criterion O minimises, estimated with the control variate where training stays near θ*."""
     return span.controlled(span["empirical_error"] + span["complexity"], "control", -1)
+
+
+@statistic("bias of E_n + C", GRID, needs="complexity")
+def estimated_error_bias(span: Span) -> Floats:
+    """The mean of E_n + C − E, estimated with the control variate where training stays near θ*."""
+    return span.controlled(span["empirical_error"] + span["complexity"] - span["true_error"], "control", -1)
 
 
 @statistic("remainder of Theorem 1", GRID, needs="control", resampled=True)
@@ -125,7 +124,7 @@ def stopping_frequency(span: Span) -> Integers:
 
 
 def _of_criteria(contest: Contest, study: Study, n: int) -> Tally:
-    d, t = study.d[: study.sizes_at(n)], study.t
+    d, t = study.d[study.trained_at(n)], study.t
 
     def best_of(error: Floats) -> Integers:
         by_outcome = error.reshape(*error.shape[:-1], -1, len(d), len(t))
@@ -149,7 +148,7 @@ def regret(span: Span) -> Contest:
 @statistic("excess error", BY_CRITERION)
 def excess_error(span: Span) -> Floats:
     """The true error of the criterion's choice, less the least E(θ*(d)), or less its limit where sizes grow."""
-    return span.chosen_error - span.store.plan.least_error
+    return span.chosen_error - span.plan.least_error
 
 
 @statistic("paired difference in true error", (*BY_CRITERION, "rival"))
@@ -169,6 +168,12 @@ def chosen_zero_one_error(span: Span) -> Floats:
 def test_estimate(span: Span) -> Floats:
     """The error on the test share of a three-way split; NaN for criteria that have none."""
     return span.at(span.chosen_cells, "test_error")
+
+
+@statistic("share of choices that found no minimiser", BY_CRITERION)
+def no_limit_frequency(span: Span) -> Floats:
+    """How often the criterion chooses a fit whose status is `no_limit`."""
+    return 1.0 * (span.at(span.chosen_cells, "status") == int(Status.NO_LIMIT))
 
 
 @statistic("share of replicates choosing each size", (*BY_CRITERION, "d"), categories=1)

@@ -1,46 +1,27 @@
-"""The summary step: summary.zarr for people, and batches.zarr for the verdicts' resampling."""
+"""One condition's summary, and the batches that its verdicts resample."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from mcsel.analysis.aggregation import Totals, aggregate
+from mcsel.analysis.aggregation import Totals, statistics_of
 from mcsel.analysis.best import best_candidates
+from mcsel.analysis.claims.evidence import Evidence, well_specified
 from mcsel.analysis.intervals import quantile_with_error
-from mcsel.analysis.population import describe_population
-from mcsel.analysis.statistics import BY_CRITERION, GRID, Statistic, described, statistics_of
+from mcsel.analysis.statistics import BY_CRITERION, GRID, Statistic, described
 from mcsel.analysis.tally import Tally
 from mcsel.base.arrays import Floats
 from mcsel.base.statuses import Status
-from mcsel.storage.datasets import as_files
-from mcsel.storage.products import Products
-from mcsel.storage.stored_study import Mapper, StoredStudy
+from mcsel.storage.stored_study import StoredCondition
 
 QUANTILES = [0.1, 0.5, 0.9]
 
 
-def summarise(stored: StoredStudy, mapper: Mapper) -> None:
-    stored.trace.ledger.require_finished()
-    with ThreadPoolExecutor(1) as thread:  # Beside the tallies, since its kernels release the GIL.
-        population = thread.submit(describe_population, stored)
-        totals = aggregate(stored, mapper)
-    save_summary(stored, *assemble(stored, totals, population.result()))
-
-
-def assemble(
-    stored: StoredStudy, totals: dict[int, Totals], population: dict[str, xr.Variable]
-) -> tuple[xr.Dataset, xr.Dataset]:
-    """The summary and the batches."""
+def assemble(stored: StoredCondition, totals: dict[int, Totals], population: dict[str, xr.Variable]) -> Evidence:
     assembler = _Assembler(stored, totals)
-    return assembler.summary(population), assembler.batches()
-
-
-def save_summary(stored: StoredStudy, summary: xr.Dataset, batches: xr.Dataset) -> None:
-    folder, plan = stored.folder, stored.plan
-    Products(folder).summary.write(as_files(batches, folder.batches, plan) | as_files(summary, folder.summary, plan))
+    return Evidence(stored.study, stored.plan, assembler.summary(population), assembler.batches())
 
 
 def estimate(name: str, dims: Sequence[str], mean: Any, error: Any, long_name: str, description: str) -> dict[str, Any]:
@@ -52,11 +33,12 @@ def estimate(name: str, dims: Sequence[str], mean: Any, error: Any, long_name: s
 
 
 class _Assembler:
-    def __init__(self, stored: StoredStudy, totals: dict[int, Totals]) -> None:
+    def __init__(self, stored: StoredCondition, totals: dict[int, Totals]) -> None:
         study = stored.study
         self.study, self.plan, self.totals = study, stored.plan, [totals[n] for n in study.n]
+        self.statistics, self.trained = statistics_of(study), [study.trained_at(n) for n in study.n]
         self.tallies: dict[str, list[Tally]] = {}
-        for statistic in statistics_of(self.plan):
+        for statistic in self.statistics:
             finish = statistic.to_regret or (lambda tally, *_: tally)
             self.tallies[statistic.name] = [finish(totals[n].tallies[statistic.name], study, n) for n in study.n]
         labels = np.array(study.labels, object)
@@ -65,12 +47,16 @@ class _Assembler:
         self.coordinates |= {"rival": labels, "condition": conditions, "quantile": QUANTILES}
 
     def _by_n(self, values: Sequence[Floats], dims: Sequence[str], fill: float = np.nan) -> Floats:
-        """Stacked over n, with a place for the sizes that an n is too small for."""
-        padded = []
-        for at_n in values:
-            missing = [len(self.study.d) - k if dim == "d" else 0 for dim, k in zip(dims, at_n.shape, strict=True)]
-            padded.append(np.pad(at_n, [(0, count) for count in missing], constant_values=fill))
-        return np.stack(padded)
+        """Stacked over n, with a place for the sizes that are not trained at each."""
+        if "d" not in dims or not self.study.machine.grows:
+            return np.stack(values)
+        axis = list(dims).index("d")
+        stacked = np.full(
+            (len(values), *values[0].shape[:axis], len(self.study.d), *values[0].shape[axis + 1 :]), fill, float
+        )
+        for row, at_n, trained in zip(stacked, values, self.trained, strict=True):
+            row[(slice(None),) * axis + (trained,)] = at_n
+        return stacked
 
     def _estimate(self, statistic: Statistic) -> dict[str, Any]:
         # A size that was not trained has no mean, but it was chosen by a share of 0.
@@ -81,22 +67,37 @@ class _Assembler:
 
     def summary(self, population: dict[str, xr.Variable]) -> xr.Dataset:
         variables: dict[str, Any] = {}
-        for statistic in statistics_of(self.plan):
+        for statistic in self.statistics:
             variables |= self._estimate(statistic)
         quantiles = np.array([[quantile_with_error(at_n.excess, share) for share in QUANTILES] for at_n in self.totals])
         about = f"Over the first {len(self.totals[0].excess):,} replicates; means are heavy-tailed where d nears n."
         dims, parts = ("n", "quantile", *BY_CRITERION), (quantiles[:, :, 0], quantiles[:, :, 1])
         variables |= estimate("excess_quantile", dims, *parts, "quantile of the excess error", about)
-        best = [best_candidates(tally, self.study.d, self.study.t) for tally in self.tallies["generalization_error"]]
+        pairs = zip(self.tallies["generalization_error"], self.trained, strict=True)
+        best = [best_candidates(tally, self.study.d[trained], self.study.t) for tally, trained in pairs]
         for name, first in best[0].items():
             by_n = ([getattr(at_n[name], part) for at_n in best] for part in ("value", "standard_error", "support"))
             value, error, support = (self._by_n(values, first.dims) for values in by_n)
             variables |= estimate(name, ("n", *first.dims), value, error, first.long_name, first.description)
             about = "The share of resamples that pick the same."
             variables[f"{name}_support"] = described(("n", *first.dims), support, f"support for {name}", about)
-        variables |= population
+        variables |= population | self._rules()
         summary = xr.Dataset(variables, self.coordinates | {"parameter": np.arange(self.study.d[-1])})
         return self._finished(summary).transpose("criterion", "rival", "n", "delta", ...)
+
+    def _rules(self) -> dict[str, xr.Variable]:
+        """What each criterion is allowed, so that a league can say where they differ."""
+        study, criteria = self.study, self.study.criteria
+        searched = np.zeros((len(criteria), len(study.n), len(study.d), len(study.t)), bool)
+        for k, criterion in enumerate(criteria):
+            for row, (n, trained) in enumerate(zip(study.n, self.trained, strict=True)):
+                searched[k, row, trained] = criterion.searched(n, study.d[trained], study.t)
+        allowed, refitted = [each.may_take_no_limit for each in criteria], [not each.outcome for each in criteria]
+        return {
+            "searched": described(["criterion", "n", "d", "t"], searched, "searched", "The criterion's candidates."),
+            "may_take_no_limit": described(["criterion"], allowed, "may take no_limit", "See `takes_no_limit`."),
+            "is_refitted": described(["criterion"], refitted, "is refitted", "Its choice is trained on all of D_n."),
+        }
 
     def _finished(self, summary: xr.Dataset) -> xr.Dataset:
         replicates = self.study.replicates
@@ -110,12 +111,15 @@ class _Assembler:
                 summary[name] = summary[name].where(xr.DataArray(tested, dims="criterion"))
         if self.plan.widths:
             summary.attrs["widths"] = {str(d): width for d, width in zip(self.plan.d, self.plan.widths, strict=True)}
-        return summary.assign_attrs(replicates=replicates, least_error=self.plan.least_error, d_star=self.plan.d_star)
+        facts = {"least_error": self.plan.least_error, "d_star": self.plan.d_star}
+        return summary.assign_attrs(
+            facts, replicates=replicates, has_true_size=int(bool(well_specified(self.study, self.plan)))
+        )
 
     def batches(self) -> xr.Dataset:
-        why = "Kept so that verdicts can resample without reading the trace."
+        why = "What verdicts resample."
         variables = {"count": described(["batch"], self.tallies["regret"][0].count, "replicates", why)}
-        for statistic in filter(lambda statistic: statistic.resampled, statistics_of(self.plan)):
+        for statistic in filter(lambda statistic: statistic.resampled, self.statistics):
             name, dims = statistic.name, ("batch", *statistic.dims)
             for part in ("mean", "scatter"):
                 values = self._by_n([getattr(tally, part) for tally in self.tallies[name]], dims)

@@ -1,6 +1,5 @@
-"""The judging step: verdicts.json, evidence.json with the curves that each verdict rests on, and failures.json."""
+"""A condition's verdicts, with the curves that each rests on, and its failed replicates."""
 
-import json
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -11,19 +10,14 @@ import xarray as xr
 from mcsel.analysis.claims.base import CLAIMS, Claim, Finding
 from mcsel.analysis.claims.evidence import Evidence, NotApplicable
 from mcsel.base.statuses import Status
-from mcsel.storage.datasets import load
-from mcsel.storage.folder import Folder
-from mcsel.storage.products import Products
-from mcsel.storage.stored_study import StoredStudy
-
-
-def gather_evidence(stored: StoredStudy) -> Evidence:
-    return Evidence(stored.study, stored.plan, load(stored.folder.summary), load(stored.folder.batches))
 
 
 def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:
+    in_proportion = evidence.study.machine.grows and not evidence.study.machine.grow
     for claim in CLAIMS:
         try:
+            if in_proportion and claim.follows_sizes:
+                raise NotApplicable("It follows each size as n grows, so it needs the sizes listed as machine.d.")
             with np.errstate(all="ignore"):
                 found = list(claim.judge(evidence))
         except NotApplicable as why:
@@ -32,15 +26,15 @@ def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:
         yield from ((claim, finding) for finding in found)
 
 
-def judge(evidence: Evidence, folder: Folder) -> None:
-    judged = list(findings(evidence))
+def judge(evidence: Evidence) -> dict[str, list[dict[str, Any]]]:
+    """The condition's entries in verdicts.json, evidence.json and failures.json."""
+    judged, factors = list(findings(evidence)), {"factors": evidence.plan.levels}
     figures: Counter[str] = Counter()
-    contents = {
-        folder.failures: list(_failures(evidence.summary)),
-        folder.evidence: [_support(evidence, *pair, figures) for pair in judged],
-        folder.verdicts: [_verdict(*pair) for pair in judged],
+    return {
+        "verdicts": [_verdict(*pair) | factors for pair in judged],
+        "evidence": [_support(evidence, *pair, figures) for pair in judged],
+        "failures": [failure | factors for failure in _failures(evidence.summary)],
     }
-    Products(folder).verdicts.write({path: _json(entries).encode() for path, entries in contents.items()})
 
 
 def _verdict(claim: Claim, finding: Finding) -> dict[str, Any]:
@@ -69,6 +63,7 @@ def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counte
     if chart := finding.chart:
         series = {name: band._asdict() for name, band in chart.series.items()}
         support["chart"] = vars(chart) | {"series": series, "n": evidence.study.n}
+    if chart and not evidence.plan.levels:  # With factors there would be too many to draw.
         name = claim.name + (f"_delta_{finding.delta:.3g}" if finding.delta else "")
         figures[name] += 1
         support["figure"] = name + (f"_{figures[name]}" if figures[name] > 1 else "")
@@ -82,9 +77,3 @@ def _failures(summary: xr.Dataset) -> Iterator[dict[str, Any]]:
         if by_size.any():
             sizes = summary.d.values[by_size > 0].tolist()
             yield {"status": name, "replicates": int(by_size.max()), "d": sizes, "meaning": status.meaning}
-
-
-def _json(value: Any) -> str:
-    """Strict JSON has no infinity or NaN, so they are read back as None."""
-    strict = json.loads(json.dumps(value, default=np.ndarray.tolist), parse_constant=lambda _: None)
-    return json.dumps(strict, indent=1, ensure_ascii=False) + "\n"

@@ -17,7 +17,7 @@ class Status(IntEnum):
     NO_LIMIT = 3, "No minimiser was found for t = inf, as when weights grow without end; θ is the last iterate."
     UNSTABLE = 4, "The rate times the largest curvature exceeds 2, so descent overshoots. Lower the rate."
     DIVERGED = 5, "The empirical error rose above its starting value, or overflowed. Lower the rate."
-    NOT_TRAINED = 6, "Sizes grow with n, and this one is too large for this n. Its values are NaN."
+    NOT_TRAINED = 6, "This is no candidate at this n, or in this condition. Its values are NaN."
 
     def __new__(cls, code: int, meaning: str = "") -> Self:
         status = int.__new__(cls, code)

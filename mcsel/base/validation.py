@@ -59,6 +59,8 @@ def _locate(kind: Any, steps: Place) -> tuple[Place, list[str]]:
         named = [model for model in models if issubclass(model, Part) and model.model_fields["kind"].default == step]
         if isinstance(step, int):
             place.append(step)
+        elif step.startswith("[") and step.endswith("]"):  # It tags one of the forms that a setting may take.
+            continue
         elif tagged and named:
             models, tagged = list(named), False
         elif models:

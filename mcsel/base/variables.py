@@ -1,5 +1,6 @@
 """Every per-replicate variable. The store, its costs, what criteria may read and the reference follow from this."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -94,6 +95,7 @@ NEVER_STORED = (
 )
 # fmt: on
 _BY_NAME = {entry.name: entry for entry in (*CURVES, *NEVER_STORED)}
+ESTIMATES = ("loo_error", "cv_error", "validation_error", "test_error")
 PREFIXES = {
     "folds": " The prefix gives the number of folds.",
     "split": " Of the machine trained on the rest; the prefix gives the validation and test shares in per cent.",
@@ -114,7 +116,35 @@ def stored_by(traits: Collection[str]) -> list[str]:
 
 
 def is_described(name: str) -> bool:
-    return name in COORDINATES or (name.partition("_")[2] if name[:5] in PREFIXES else name) in _BY_NAME
+    return name in COORDINATES or _without_prefix(name) in _BY_NAME
+
+
+# Beside the names above, what the summary, the choices and their tables use, and arguments that levels are given with.
+_OTHER_NAMES = """factors series quantity estimate regret remainder difference regular searched stopping_gain
+capped_stopping_gain theta_star first_asymptotic_n loss_per_nat hidden_units d_star has_true_size d_opt d_opt_limit
+t_opt t_opt_joint status_count excess_quantile test_estimate vc_bound_broken finite_class_bound_broken chosen_d
+chosen_t may_take_no_limit is_refitted folder claim notes""".split()  # noqa: SIM905
+_ENDINGS = ("_se", "_error", "_frequency", "_bias", "_effect", "_support", "_zero_one", "_regret")
+
+
+def is_reserved(name: str) -> bool:
+    """Whether a factor of this name would clash with a dimension or a variable of the results."""
+    return is_described(name := name.lower()) or name in _OTHER_NAMES or name.endswith(_ENDINGS)
+
+
+def factor_attributes(name: str) -> dict[str, Any]:
+    return {"long_name": f"factor {name}", "description": "Its levels, from the study's `vary`."}
+
+
+def plain_names(names: Collection[str]) -> dict[str, str]:
+    """For each stored estimate of the error, its name without the prefix, unless another would share that."""
+    estimates = {name: _without_prefix(name) for name in names if _without_prefix(name) in ESTIMATES}
+    counts = Counter(estimates.values())
+    return {name: plain if counts[plain] == 1 else name for name, plain in estimates.items()}
+
+
+def _without_prefix(name: str) -> str:
+    return name.partition("_")[2] if name[:5] in PREFIXES else name
 
 
 def attributes(name: str) -> dict[str, Any]:

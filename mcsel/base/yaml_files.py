@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +26,13 @@ class _Collection(NamedTuple):
 
 
 def load_yaml(kind: Any, path: Path) -> Any:
-    """The file as an instance of `kind`. It is YAML 1.2, in which 1e-3 is a number; keys may be in any case."""
+    """The file as an instance of `kind`."""
+    settings, line_of = read_yaml(path)
+    return validated(kind, settings, str(path), line_of, path.parent)
+
+
+def read_yaml(path: Path) -> tuple[Any, Callable[[Place], int | None]]:
+    """Its contents, and the line of each place. It is YAML 1.2, in which 1e-3 is a number; keys may be in any case."""
     try:
         with path.open("rb") as file:
             source = file.read(MOST_BYTES + 1)
@@ -45,7 +52,7 @@ def load_yaml(kind: Any, path: Path) -> Any:
         raise
     except (YAMLError, ValueError, TypeError) as error:
         raise InputError(f"{path}: not valid YAML in UTF-8: {str(error).splitlines()[0]}") from None
-    return validated(kind, _fold_keys(path, data), str(path), lambda place: _line(source, place), path.parent)
+    return _fold_keys(path, data), lambda place: _line(source, place)
 
 
 def _check_structure(path: Path, source: bytes) -> None:
@@ -108,6 +115,9 @@ def _fold_keys(path: Path, data: Any) -> Any:
     folded = {str(key).lower(): _fold_keys(path, value) for key, value in data.items()}
     if len(folded) < len(data):
         raise InputError(f"{path}: of the keys {', '.join(map(str, data))}, two differ only in letter case")
+    if isinstance(folded.get("vary"), dict):  # The names of factors are the user's own.
+        given = next(value for key, value in data.items() if str(key).lower() == "vary")
+        folded["vary"] = dict(zip(map(str, given), folded["vary"].values(), strict=True))
     return folded
 
 
@@ -116,7 +126,7 @@ def _line(source: bytes, place: Place) -> int | None:
     node, line = YAML(typ="safe", pure=True).compose(source), None
     for step in place:
         if isinstance(node, nodes.MappingNode):
-            found = [pair for pair in node.value if str(pair[0].value).lower() == step]
+            found = [pair for pair in node.value if str(pair[0].value).lower() == str(step).lower()]
         else:
             items = node.value if isinstance(node, nodes.SequenceNode) else []
             found = [(item, item) for position, item in enumerate(items) if position == step]

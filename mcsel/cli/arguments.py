@@ -77,7 +77,7 @@ def _study_commands(command: Command) -> None:
     _studies(command("starting:check", "Check study files without running them.", "mcsel check study.yaml"))
 
     plan = command(
-        "inspecting:plan",
+        "estimating:plan",
         "Estimate time, disk and memory, and the replicates that would settle each inconclusive verdict.",
         "mcsel plan study.yaml --cores 64",
     )

@@ -1,22 +1,20 @@
-"""`mcsel status`, `mcsel plan` and `mcsel samples`."""
+"""`mcsel status` and `mcsel samples`."""
 
 import re
 from collections import Counter
 from pathlib import Path
 
 from mcsel.base.errors import InputError
-from mcsel.base.yaml_files import load_yaml
 from mcsel.cli.arguments import STEPS
-from mcsel.cli.running import usable_cores
 from mcsel.report.text import closing_lines
-from mcsel.simulation.admission import admit, as_continued, portable, require_same_study
-from mcsel.storage.blocks import Ledger
+from mcsel.simulation.admission import as_continued, portable, require_same_study
+from mcsel.storage.blocks import Ledger, report_damage
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import Plan, revised
 from mcsel.storage.products import Products
-from mcsel.storage.reading import failures_in, heading, open_summary, open_trace, verdicts_in
+from mcsel.storage.reading import failures_in, open_summary, open_trace, verdicts_in
 from mcsel.storage.stored_study import StoredStudy, study_of
-from mcsel.study.definition import Study
+from mcsel.study.design import Design, load_design
 
 MOST_LISTED = 10
 
@@ -36,22 +34,28 @@ def status(folders: list[Path], results: Path) -> int:
 def _show_status(folder: Folder, study_file: Path | None) -> bool:
     """Of the folder's own study, or of the study as its file has it now."""
     running, errors = folder.is_running(), _step_errors(folder)
-    study: Study | None = load_yaml(Study, study_file) if study_file else None
-    if not folder.plan.exists() and (errors or running or study):
+    design = load_design(study_file) if study_file else None
+    if not folder.plan.exists() and (errors or running or design):
         print("\n".join([f"{folder.path}: {'running' if running else 'not planned'}", *errors]))
         return False
     plan = folder.read_plan()
-    study = as_continued(study, plan) if study else None
-    done, faults = _count_blocks(Ledger(folder, plan), running)
-    simulated = plan.is_finished and done.total() == plan.replicates * len(plan.n_order)
+    design = as_continued(design, plan) if design else None
+    done, faults = Counter[int](), []
+    for condition in plan.conditions:
+        its_done, its_faults = count_blocks(Ledger(folder, plan, condition), running)
+        done.update(its_done)
+        faults += its_faults
+    simulated = plan.is_finished and done.total() == plan.replicates * len(plan.n_order) * len(plan.conditions)
     if simulated and not running:
         faults += _unreadable(folder)
-    changes = _changes(folder, plan, study)
+    changes = _changes(folder, plan, design)
     finished = simulated and not faults and not changes and folder.report.exists()
     state = "finished" if finished else "damaged" if faults else "out of date" if changes else "unfinished"
-    replicates, sizes = (study.replicates, study.n) if study else (plan.replicates, plan.n_order)
+    replicates, sizes = (design.shared.replicates, design.shared.n) if design else (plan.replicates, plan.n_order)
+    conditions = len((design or plan).conditions)
+    over = f", over {conditions:,} conditions" if conditions > 1 else ""
     lines = [f"{folder.path}: {'running' if running else state}"]
-    lines += [f"  n = {n}: {done[n]:,} of {replicates:,} replicates" for n in sorted(sizes)]
+    lines += [f"  n = {n}: {done[n]:,} of {conditions * replicates:,} replicates{over}" for n in sorted(sizes)]
     lines += faults[:MOST_LISTED]
     if len(faults) > MOST_LISTED:
         lines.append(f"  and {len(faults) - MOST_LISTED} more")
@@ -64,11 +68,12 @@ def _show_status(folder: Folder, study_file: Path | None) -> bool:
     return finished and not running
 
 
-def _changes(folder: Folder, plan: Plan, study: Study | None) -> list[str]:
+def _changes(folder: Folder, plan: Plan, design: Design | None) -> list[str]:
     """Why sound results are still not what running the study would give, and what to do."""
-    if study and portable(study_of(folder, plan))[0] != portable(study)[0]:
+    stored = ((each.levels, portable(study_of(folder, each))[0]) for each in plan.conditions)
+    if design and list(stored) != [(each.levels, portable(each.study)[0]) for each in design.conditions]:
         try:
-            require_same_study(folder, plan, study)
+            require_same_study(folder, plan, design)
         except InputError as refusal:
             return [f"  Its file {refusal}"]
         return ["  Its file has changed. Run the study again to bring the results up to date."]
@@ -77,7 +82,7 @@ def _changes(folder: Folder, plan: Plan, study: Study | None) -> list[str]:
     return []
 
 
-def _count_blocks(ledger: Ledger, only_count: bool) -> tuple[Counter[int], list[str]]:
+def count_blocks(ledger: Ledger, only_count: bool) -> tuple[Counter[int], list[str]]:
     """The sound replicates at each n, and a line for each damaged block."""
     done, faults = Counter[int](), []
     for block in ledger.plan.blocks():
@@ -87,8 +92,8 @@ def _count_blocks(ledger: Ledger, only_count: bool) -> tuple[Counter[int], list[
         if not fault:
             done[block.n] += recorded
         elif not only_count:
-            ledger.report_damage(block, fault)
-            faults.append(f"  {block}: {fault}")
+            report_damage(ledger.folder, ledger.name(block), fault)
+            faults.append(f"  {ledger.name(block)}: {fault}")
     return done, faults
 
 
@@ -119,56 +124,6 @@ def _step_errors(folder: Folder) -> list[str]:
     return lines
 
 
-def plan(studies: list[Path], results: Path, cores: int | None) -> None:
-    from mcsel.simulation.pilot import run_pilot
-
-    cores = cores or usable_cores()
-    for path in studies:
-        folder = Folder.of_study(results, path)
-        study = admit(path, folder).study
-        pilot = run_pilot(study)
-        stored = _count_blocks(Ledger(folder, folder.read_plan()), True)[0] if folder.has_blocks() else Counter[int]()
-        left = {n: max(0, study.replicates - stored[n]) for n in study.n}
-        seconds = sum(left[n] * cost.seconds for n, cost in pilot.by_n.items())
-        kept = min(study.replicates, study.keep_theta or study.replicates)
-        disk = sum(study.replicates * cost.other_bytes + kept * cost.theta_bytes for cost in pilot.by_n.values())
-        print(f"{path}: estimates from a pilot on this machine, in blocks of {pilot.block} replicates")
-        for n, cost in pilot.by_n.items():
-            print(f"  n = {n}: {left[n]:,} replicates to compute, at {1000 * cost.seconds:.3g} ms each")
-        print(f"  time:   {_duration(seconds / cores)} of simulation on {cores} core(s)")
-        print(f"  disk:   {_size(disk)} in all")
-        print(f"  memory: {_size(pilot.worker_bytes)} for each worker")
-        if study.until:
-            extra = (study.until.most - study.replicates) * sum(cost.seconds for cost in pilot.by_n.values())
-            print(f"  until:  up to {_duration(extra / cores)} more, if it goes on to {study.until.most:,} replicates")
-        if folder.verdicts.exists():
-            _show_what_would_settle(folder, sum(cost.seconds for cost in pilot.by_n.values()) / cores)
-
-
-def _show_what_would_settle(folder: Folder, seconds_per_replicate: float) -> None:
-    done = folder.read_plan().replicates
-    for verdict in verdicts_in(folder):
-        if needed := verdict["replicates_needed"]:
-            more = _duration(seconds_per_replicate * (needed - done))
-            print(f"  {heading(verdict)} is inconclusive: try about {needed:,} replicates, which take {more} more")
-        elif verdict["verdict"] == "inconclusive":
-            print(f"  {heading(verdict)} is inconclusive, and replicates alone will not settle it. {verdict['reason']}")
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{_two_digits(seconds)} s"
-    return f"{_two_digits(seconds / 60)} min" if seconds < 6000 else f"{_two_digits(seconds / 3600)} h"
-
-
-def _size(count: float) -> str:
-    return f"{_two_digits(count / 1e6)} MB" if count < 1e9 else f"{_two_digits(count / 1e9)} GB"
-
-
-def _two_digits(value: float) -> str:
-    return format(float(f"{value:.2g}"), ",g")
-
-
 def samples(folder: Path, replicates: int | None) -> None:
     from mcsel.simulation.replay import write_samples
 
@@ -176,4 +131,6 @@ def samples(folder: Path, replicates: int | None) -> None:
     results.read_plan()  # Refuses a folder without a study, before a lock is left there.
     with results.writing():
         write_samples(StoredStudy.read(results), replicates)
-    print(f"Wrote {results.samples}, with a group for each n")
+    print(
+        f"Wrote {results.samples}, with a group for each n" + " in each condition" * bool(results.read_plan().factors)
+    )

@@ -26,19 +26,27 @@ def init(path: Path, example: str | None) -> None:
 
 
 def check(studies: list[Path], results: Path) -> None:
+    from mcsel.base.levels import level_text, shared_or_named
     from mcsel.simulation.admission import admit
     from mcsel.storage.folder import Folder
 
     for path in studies:
-        study = admit(path, Folder.of_study(results, path)).study
+        design = admit(path, Folder.of_study(results, path)).design
+        shared = design.shared
         parts: dict[str, Any] = {
-            "n": study.n,
-            "d": study.d,
-            "δ": study.delta if study.local_start else ["none"],
-            "criteria": study.labels,
+            factor: [level_text(condition.levels[factor]) for condition in design.conditions]
+            for factor in design.conditions[0].levels
+        } | {
+            "n": shared.n,
+            "d": sorted({d for study in design.studies for d in study.d}),
+            "δ": [delta or "none" for study in design.studies for delta in study.delta],
+            "loss": [study.loss.kind for study in design.studies],
+            "criteria": shared.labels,
         }
-        print(f"{path} is valid: {study.replicates:,} replicates, {len(study.t)} checkpoints, loss {study.loss.kind}")
+        conditions = f" in each of {len(design.studies):,} conditions" if design.conditions[0].levels else ""
+        checkpoints = len({t for study in design.studies for t in study.t})
+        print(f"{path} is valid: {shared.replicates:,} replicates{conditions}, {checkpoints} checkpoint(s)")
         for name, values in parts.items():
-            print(f"  {name}: {', '.join(map(str, values))}")
-        for remark in study.problem.remarks():
+            print(f"  {name}: {', '.join(dict.fromkeys(map(str, values)))}")
+        for remark in shared_or_named([(each.levels, each.study.problem.remarks()) for each in design.conditions]):
             print(f"  {remark}")

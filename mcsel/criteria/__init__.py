@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from mcsel.base.kinds import AnyKind
-from mcsel.criteria import effective, penalised, resampling  # noqa: F401 (defining a kind registers it)
+from mcsel.criteria import effective, least_squares, penalised, resampling  # noqa: F401 (defining a kind registers it)
 from mcsel.criteria.base import Criterion
 
 AnyCriterion = Annotated[Criterion, AnyKind(Criterion)]

@@ -39,12 +39,17 @@ class Criterion(Part):
 
     label: Text | None = None
     """Its name in the results. By default its kind, followed by its settings if the kind is listed twice."""
+    takes_no_limit: bool | None = None
+    """Whether it may choose a fit that found no minimiser, as when classes are separable. By default a penalty on size
+    may, since E_n is still near its infimum. An estimate of the error may not, since it is unsound there."""
 
     public_name = "Criterion"
     # Whether it scores every (d, t), or only every d at the end of training.
     over_time: ClassVar[bool] = False
     # Whether its score is itself an estimate of the true error.
     estimates_error: ClassVar[bool] = False
+    # The name under which the summary reports its score as an estimate of the error at the end of training.
+    reported_as: ClassVar[str | None] = None
     # Whether its score falls without bound as d nears n. On a user's own data it then searches only d ≤ n/2.
     breaks_down_near_n: ClassVar[bool] = False
 
@@ -70,6 +75,10 @@ class Criterion(Part):
         """The prefix of the variables that hold the true errors of the machines it chooses among."""
         return ""
 
+    @property
+    def may_take_no_limit(self) -> bool:
+        return not self.estimates_error if self.takes_no_limit is None else self.takes_no_limit
+
     def searched(self, n: int, d: Integers, t: Floats) -> Booleans:
         """Over (d, t)."""
         return self.sizes(n, d)[:, None] & (self.over_time | (t == t[-1]))
@@ -78,9 +87,8 @@ class Criterion(Part):
     def surface(self, candidates: Candidates) -> Floats:
         """Scores over (..., d, t); infinite where it does not search, or training failed."""
         scores = nonfinite_to_inf(self.score(candidates))
-        # With no minimiser, as for separable classes, E_n is still near its infimum, and a penalty on it is sound.
         status = candidates.curves["status"]
-        unusable = failed(status) & ((status != int(Status.NO_LIMIT)) | self.estimates_error)
+        unusable = failed(status) & ((status != int(Status.NO_LIMIT)) | (not self.may_take_no_limit))
         eligible = self.searched(candidates.n, candidates.d, candidates.t) & ~unusable
         return np.where(eligible, scores if self.over_time else scores[..., None], np.inf)
 

@@ -6,35 +6,15 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, NullFormatter, NullLocator
 
 from mcsel.base.arrays import Floats
 from mcsel.base.digits import superscript
+from mcsel.base.levels import Level, level_text
 
 # Beyond this an error has simply blown up, and matplotlib's own arithmetic would overflow.
 LARGEST = 1e100
-
-
-def panels(count: int, title: str, columns: int = 3, **sharing: Any) -> tuple[Figure, list[Axes]]:
-    columns = min(count, columns)
-    rows = math.ceil(count / columns)
-    figure = Figure(figsize=(max(5.6, 3.5 * columns + 0.6), 2.9 * rows + 1), layout="constrained")
-    grid = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
-    for unused in grid[count:]:
-        unused.remove()
-    for axes in grid:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="0.92")
-        axes.set_axisbelow(True)
-    figure.suptitle(title, parse_math=False, fontsize=11)
-    return figure, grid[:count]
-
-
-def legend_below(figure: Figure, axes: Axes, columns: int = 3) -> None:
-    lines = [line for line in axes.lines if line.get_gid() == "labelled"]
-    labels = [str(line.get_label()).replace("$", r"\$") for line in lines]
-    figure.legend(lines, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
+ANY_SIGN, NOT_NEGATIVE, SHARE = (-np.inf, np.inf), (0.0, np.inf), (0.0, 1.0)
 
 
 def drawable(values: Any) -> Floats:
@@ -52,9 +32,19 @@ def banded(axes: Axes, x: Any, middle: Any, lower: Any, upper: Any, label: str, 
         axes.fill_between(x, drawable(lower), drawable(upper), color=colour, alpha=0.2, linewidth=0)
 
 
-def with_errors(axes: Axes, x: Any, mean: Any, error: Any, label: str, colour: Any, **style: Any) -> None:
+def with_errors(
+    axes: Axes, x: Any, mean: Any, error: Any, label: str, colour: Any, within: tuple[float, float], **style: Any
+) -> None:
+    """The band stays `within` the values that the quantity can take."""
     mean, half_width = drawable(mean), 1.96 * drawable(error)
-    banded(axes, x, mean, mean - half_width, mean + half_width, label, colour, **style)
+    banded(
+        axes, x, mean, np.clip(mean - half_width, *within), np.clip(mean + half_width, *within), label, colour, **style
+    )
+
+
+def _is_narrow(axes: Axes) -> bool:
+    place: Any = axes.get_subplotspec()
+    return axes.figure.bbox.width / axes.figure.dpi / place.get_geometry()[1] < 2.6
 
 
 def _tick(value: float, _: Any = None) -> str:
@@ -93,23 +83,41 @@ def signed_log_y(axes: Axes, linear_within: float) -> None:
     axes.axhline(0, color="0.7", linewidth=0.8, zorder=1)
 
 
-def log_x(axes: Axes, values: Sequence[int], label: str = "sample size n") -> None:
+def log_x(axes: Axes, values: Sequence[float], label: str = "sample size n") -> None:
     axes.set_xscale("log")
-    shown = list(values)[:: math.ceil(len(values) / 6)]
-    axes.set_xticks(shown, [f"{value:,}" for value in shown], fontsize=9)
+    shown = list(values)[:: math.ceil(len(values) / (3 if _is_narrow(axes) else 6))]
+    axes.set_xticks(shown, [f"{value:,.10g}" for value in shown])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.set_xlabel(label)
+
+
+def factor_x(axes: Axes, factor: str, levels: list[Level]) -> Floats:
+    """Where to draw each level: numbers on their own scale, and any other levels evenly."""
+    if isinstance(levels[0], str | bool):
+        long = sum(len(level_text(level)) + 2 for level in levels) > (20 if _is_narrow(axes) else 36)
+        tilt: dict[str, Any] = {"rotation": 40, "ha": "right"} if long else {}
+        axes.set_xticks(range(len(levels)), list(map(level_text, levels)), parse_math=False, **tilt)
+        axes.set(xlim=(-0.4, len(levels) - 0.6), xlabel=factor)
+        return np.arange(float(len(levels)))
+    numbers = np.array(levels, float)
+    if 0 < 10 * numbers[0] <= numbers[-1]:
+        log_x(axes, numbers.tolist(), factor)
+    axes.set_xlabel(factor)
+    return numbers
 
 
 def size_x(axes: Axes, d: Sequence[int], widths: Mapping[str, int] | None) -> None:
     if d[-1] > 20 * d[0] and len(d) > 8:
         log_x(axes, d, "size d")
     else:
-        axes.set_xticks(list(d)[:: math.ceil(len(d) / 12)])
+        ticks, least_gap = [d[0]], (d[-1] - d[0]) / (5 if _is_narrow(axes) else 11)
+        for size in d[1:]:
+            ticks += [size] * (size - ticks[-1] >= least_gap)
+        axes.set_xticks(ticks)
         axes.set_xlabel("size d")
     if widths:
-        axes.set_xticks(ticks := axes.get_xticks(), [f"{size:.0f}\n({widths[f'{size:.0f}']})" for size in ticks])
+        axes.set_xticks(shown := axes.get_xticks(), [f"{size:.0f}\n({widths[f'{size:.0f}']})" for size in shown])
         axes.set_xlabel("size d (width)")
 
 
@@ -117,7 +125,9 @@ def epoch_x(axes: Axes, t: Floats) -> Floats:
     """Where to draw each epoch: on a log scale, with 0 to its left and inf to its right."""
     last = math.log10(max(1, t[:-1].max(initial=1)))
     gap = max(0.4, last / 7)
-    powers = range(0, math.floor(last) + 1, 2 if last > 4 else 1) if len(t) > 2 else range(0)
-    axes.set_xticks([-gap, *powers, last + 1.5 * gap], ["0", *(_tick(10**power) for power in powers), "∞"], fontsize=9)
+    powers = (
+        range(0, math.floor(last) + 1, 2 if last > (2 if _is_narrow(axes) else 4) else 1) if len(t) > 2 else range(0)
+    )
+    axes.set_xticks([-gap, *powers, last + 1.5 * gap], ["0", *(_tick(10**power) for power in powers), "∞"])
     axes.set_xlabel("epoch t")
     return np.where(t == 0, -gap, np.where(np.isinf(t), last + 1.5 * gap, np.log10(np.clip(t, 1, 1e300))))

@@ -25,6 +25,7 @@ class RuleNeeds(NamedTuple):
     degree: int = 0  # of the largest polynomial machine
     quadratic: bool = False  # whether the loss is
     refine: int = 1  # multiplies the nodes along every axis, to check the rule
+    least_squares: bool = False  # whether the loss is quadratic, and the machines are linear in x itself
 
 
 class Problem(Part):
@@ -42,7 +43,12 @@ class Problem(Part):
         """D_n, as x (n, m) and y (n,)."""
 
     @abstractmethod
-    def population(self, needs: RuleNeeds) -> Population: ...
+    def population(self, needs: RuleNeeds) -> Population:
+        """Its weighted mean loss must be the expected loss, for every θ of the study's machines."""
+
+    def has_exact_moments(self, needs: RuleNeeds) -> bool:
+        """Whether that population is also exact for products of the loss's derivatives, which sharpen the controls."""
+        return False
 
     @property
     def labelled(self) -> bool:
@@ -68,7 +74,7 @@ class Problem(Part):
         """The least true error of any function at all, where it is known."""
         return None
 
-    def suited_to(self, machines: type[Machine] | None) -> Self:
+    def suited_to(self, machines: type[Machine] | None, needs: RuleNeeds) -> Self:
         """The problem with the defaults filled in that depend on the class of machine; None is an exact search."""
         return self
 

@@ -1,6 +1,8 @@
 """A real table as the population: D_n is drawn from its rows, and the true error is the mean over all of them."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
+from os import stat_result
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 import numpy as np
@@ -62,16 +64,13 @@ class Table(Problem):
 
     @cached_property
     def _design(self) -> "Design":
-        from mcsel.tables.cells import Cells, read_cells, typed_cells
-        from mcsel.tables.design import build_design
+        version = (about.st_mtime_ns, about.st_ctime_ns, about.st_size) if (about := self._file_status()) else None
+        reading = self._dialect.model_dump_json()
+        features = tuple(self.features) if self.features else None
+        return _read(self.path, version, self.dataset, reading, self.target or "target", features)
 
-        if self.path:
-            cells = read_cells(self.path, self._dialect)
-        else:
-            from sklearn import datasets
-
-            cells = Cells(typed_cells(getattr(datasets, f"load_{self.dataset}")(as_frame=True).frame))
-        return build_design(str(self.path or self.dataset), cells, self.target or "target", self.features)
+    def _file_status(self) -> stat_result | None:
+        return self.path.stat() if self.path and self.path.is_file() else None
 
     @cached_property
     def _rows(self) -> tuple[Floats, Floats]:
@@ -117,7 +116,7 @@ class Table(Problem):
     def labelled(self) -> bool:
         return self.positive is not None
 
-    def suited_to(self, machines: type[Machine] | None) -> Self:
+    def suited_to(self, machines: type[Machine] | None, needs: RuleNeeds) -> Self:
         usual = "range" if machines and machines.polynomial else "standard"
         suited = self.model_copy(update={"scale": self.scale or usual})
         vars(suited).pop("_rows", None)  # They may have been scaled already, the other way.
@@ -136,3 +135,23 @@ class Table(Problem):
     def population(self, needs: RuleNeeds) -> Population:
         x, y = self._rows
         return Population(x, y, np.full(len(y), 1 / len(y)))
+
+    def has_exact_moments(self, needs: RuleNeeds) -> bool:
+        return True
+
+
+@lru_cache(maxsize=4)
+def _read(
+    path: Path | None, version: object, dataset: str | None, dialect: str, target: str, features: tuple[str, ...] | None
+) -> "Design":
+    """Once for all the conditions of a study, and again for each new `version` of the file."""
+    from mcsel.tables.cells import Cells, read_cells, typed_cells
+    from mcsel.tables.design import build_design
+
+    if path:
+        cells = read_cells(path, Dialect.model_validate_json(dialect))
+    else:
+        from sklearn import datasets
+
+        cells = Cells(typed_cells(getattr(datasets, f"load_{dataset}")(as_frame=True).frame))
+    return build_design(str(path or dataset), cells, target, list(features) if features else None)

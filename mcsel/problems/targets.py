@@ -1,16 +1,22 @@
 """The signals that studies can name."""
 
 from abc import abstractmethod
-from typing import Annotated, Literal, Self
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from mcsel.base.arrays import Floats
-from mcsel.base.settings import Count, Grid, Number, Positive, Several
+from mcsel.base.kinds import AnyKind
+from mcsel.base.settings import Count, Grid, NonNegative, Number, Positive, Several
 from mcsel.models.machines import Linear, Machine, Network, Polynomial
 from mcsel.models.outputs import OUTPUTS, OutputName
+from mcsel.problems.base import RuleNeeds
+from mcsel.problems.coefficients import Coefficients
 from mcsel.problems.generated import SignalProblem
+from mcsel.problems.inputs import GaussianInputs
+from mcsel.problems.noise import AdditiveNoise
 
 Inside = Annotated[Number, Field(gt=-1, lt=1)]
 
@@ -28,7 +34,7 @@ class Taught(SignalProblem):
 
 
 class PolynomialProblem(Taught):
-    """A polynomial of one input, uniform on [−1, 1]."""
+    """A polynomial of one input."""
 
     kind: Literal["polynomial"] = "polynomial"
     coefficients: Several[Number]
@@ -39,27 +45,56 @@ class PolynomialProblem(Taught):
         return Polynomial(len(self.coefficients)), np.array(self.coefficients)
 
 
+def _listed_or_by_rule(value: Any) -> str:
+    return "[rule]" if isinstance(value, dict | Coefficients) else "[listed]"
+
+
 class LinearProblem(Taught):
-    """An affine function of inputs that are uniform on a cube."""
+    """An affine function of the inputs."""
 
     kind: Literal["linear"] = "linear"
-    coefficients: Annotated[Several[Number], Field(min_length=2)]
-    """The constant, then one for each input; an input whose coefficient is 0 is irrelevant."""
+    coefficients: Annotated[
+        Annotated[Several[Number], Field(min_length=2), Tag("[listed]")]
+        | Annotated[Coefficients, AnyKind(Coefficients), Tag("[rule]")],
+        Discriminator(_listed_or_by_rule),
+    ]
+    """The constant, then one for each input; an input whose coefficient is 0 is irrelevant. Or a rule for them."""
+    snr: NonNegative | None = None
+    """Scales the inputs' coefficients, so that the signal's variance is this many times the noise's."""
+
+    @model_validator(mode="after")
+    def _can_be_scaled(self) -> Self:
+        if self.snr is not None and not (isinstance(self.noise, AdditiveNoise) and self.noise.sd):
+            raise ValueError("snr needs additive noise, with an `sd` above 0")
+        if self.snr and not self._given[1:].any():
+            raise ValueError("snr needs an input whose coefficient is not 0")
+        return self
+
+    @property
+    def _given(self) -> Floats:
+        return self.coefficients.listed if isinstance(self.coefficients, Coefficients) else np.array(self.coefficients)
 
     @property
     def width(self) -> int:
-        return len(self.coefficients) - 1
+        return self.coefficients.inputs if isinstance(self.coefficients, Coefficients) else len(self.coefficients) - 1
 
-    @property
+    @cached_property
     def teacher(self) -> tuple[Machine, Floats]:
-        return Linear(len(self.coefficients)), np.array(self.coefficients)
+        theta = self._given
+        if self.snr is not None and isinstance(self.noise, AdditiveNoise):
+            theta[1:] *= self.snr and self.noise.sd * np.sqrt(self.snr / self.x.variance_of(theta[1:]))
+        return Linear(len(theta)), theta
 
     def signal(self, x: Floats) -> Floats:
         return super().signal(np.c_[np.ones(len(x)), x])
 
+    def needs_only_covariance(self, needs: RuleNeeds) -> bool:
+        is_gaussian = isinstance(self.x, GaussianInputs) and not self.points
+        return is_gaussian and needs.least_squares and self.noise_variance is not None
+
 
 class NetworkProblem(Taught):
-    """The paper's network, on inputs that are uniform on a cube."""
+    """The paper's network."""
 
     kind: Literal["network"] = "network"
     inputs: Annotated[Count, Field(le=1000)]

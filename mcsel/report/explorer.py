@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from mcsel.drawing.style import ERRORS, criterion_styles
+from mcsel.analysis.selections import conditions_of
+from mcsel.drawing.style import criterion_styles, error_styles
 
 # Keeps a report under 10 MB. A larger grid is thinned evenly, and the page says so.
 MOST_CELLS = 20_000
@@ -17,27 +18,40 @@ def _listed(values: Any, digits: int) -> Any:
     return np.array(flat, object).reshape(np.shape(values)).tolist()
 
 
-def _thinned(summary: xr.Dataset) -> xr.Dataset:
+def _thinned(summary: xr.Dataset, most: int) -> xr.Dataset:
     lengths = {dim: summary.sizes[dim] for dim in ("n", "delta", "d", "t")}
-    while np.prod(list(lengths.values())) > MOST_CELLS:
+    while np.prod(list(lengths.values())) > most:
         longest = max(lengths, key=lambda dim: lengths[dim])
         lengths[longest] = lengths[longest] * 3 // 4
     kept = {dim: np.linspace(0, summary.sizes[dim] - 1, length).round().astype(int) for dim, length in lengths.items()}
     return summary.isel(kept)
 
 
-def explorer_data(summary: xr.Dataset) -> dict[str, Any]:
-    shown, least = _thinned(summary), summary.attrs["least_error"]
+def explorer_data(summary: xr.Dataset) -> list[dict[str, Any]]:
+    """For each condition. They share the page's room, and more estimates of the error leave room for fewer cells."""
+    errors = list(error_styles(summary.data_vars))
+    facts = ["optimal_error", "choice_frequency", "d_opt", "least_error", "hidden_units"]
+    needed = summary[[*errors, *(f"{name}_se" for name in errors), *(name for name in facts if name in summary)]]
+    conditions = [one for _, one in conditions_of(needed)]
+    return [_of_condition(one, max(16, 3 * MOST_CELLS // (len(errors) * len(conditions)))) for one in conditions]
+
+
+def _of_condition(summary: xr.Dataset, most_cells: int) -> dict[str, Any]:
+    shown, least = _thinned(summary, most_cells), summary.attrs["least_error"]
     styles, widths = criterion_styles(summary.criterion.values), summary.attrs.get("widths")
+
+    def on_grid(name: str) -> np.ndarray:
+        """Some estimates exist only at the end of training."""
+        values = shown.variables[name].values
+        return values if values.ndim == 4 else np.where(np.isinf(shown.t.values), values[..., None], np.nan)
+
     errors = [
         {"name": name, "label": label, "colour": colour}
-        | {"mean": _listed(shown[name] - least, 9), "se": _listed(shown[f"{name}_se"], 3)}
-        for name, (label, colour) in ERRORS.items()
-        if name in shown
+        | {"mean": _listed(on_grid(name) - least, 9), "se": _listed(on_grid(f"{name}_se"), 3)}
+        for name, (label, colour, _) in error_styles(shown.data_vars).items()
     ]
     criteria = []
-    for label in summary.criterion.values:
-        frequency = shown.choice_frequency.sel(criterion=label).values
+    for label, frequency in zip(summary.criterion.values, shown.choice_frequency.values, strict=True):
         flat = frequency.reshape(*frequency.shape[:2], -1)
         commonest = np.argsort(-flat, kind="stable")[..., :5]
         shares = _listed(np.take_along_axis(flat, commonest, -1), 4)

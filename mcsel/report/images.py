@@ -5,6 +5,7 @@ import io
 import logging
 import multiprocessing
 import os
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from itertools import chain
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 
 import xarray as xr
 
+from mcsel.analysis.selections import factors_of, thinned_conditions
 from mcsel.base.processes import start_fork_server, stop_with
 from mcsel.storage.reading import evidence_dataset
 
@@ -19,20 +21,37 @@ from mcsel.storage.reading import evidence_dataset
 logging.getLogger("matplotlib").addHandler(logging.NullHandler())
 
 
+# In each figure of a study with factors. Its other conditions are in the tables and the explorer.
+MOST_PANELS = 6
+
+
 class Drawing(NamedTuple):
     function: str  # of mcsel.figures
-    dataset: xr.Dataset
+    arguments: tuple[Any, ...]
     stem: Path
 
 
+def _drawings(summary: xr.Dataset, verdicts: list[dict[str, Any]], place: Path) -> Iterator[Drawing]:
+    has_training = summary.sizes["t"] > 2
+    names = ["errors_against_d", "league", *["errors_against_t", "stopping_frequency"] * has_training]
+    if sum(str(name).endswith("_bias") for name in summary.data_vars) > 1:
+        names.append("bias_against_t" if has_training else "bias_against_d")
+    few = thinned_conditions(summary, MOST_PANELS)
+    names = [name for name in names if name != "stopping_frequency" or "stopping_frequency" in few]
+    yield from (Drawing(name, (few,), place / name) for name in names)
+    fewer = thinned_conditions(summary, MOST_PANELS // summary.sizes["criterion"])
+    yield Drawing("size_frequency", (fewer,), place / "size_frequency")
+    for factor in factors_of(summary):
+        yield Drawing("by_factor", (thinned_conditions(summary, MOST_PANELS, factor), factor), place / f"by_{factor}")
+    if factors_of(summary) and any(verdict["observed"] for verdict in verdicts):
+        yield Drawing("verdict_grid", (verdicts,), place / "verdict_grid")
+    for verdict in verdicts:
+        if verdict["figure"]:
+            yield Drawing("claim", (evidence_dataset(verdict),), place / verdict["figure"])
+
+
 def draw_figures(summary: xr.Dataset, verdicts: list[dict[str, Any]], place: Path, cores: int) -> dict[Path, bytes]:
-    names = ["size_frequency", "errors_against_d", "league"]
-    if summary.sizes["t"] > 2:
-        names = ["errors_against_t", *names, "stopping_frequency"]
-    summary = summary.drop_encoding()  # A helper would import zarr to receive it.
-    drawings = [Drawing(name, summary, place / name) for name in names]
-    charted = [verdict for verdict in verdicts if verdict["figure"]]
-    drawings += [Drawing("claim", evidence_dataset(verdict), place / verdict["figure"]) for verdict in charted]
+    drawings = list(_drawings(summary.drop_encoding(), verdicts, place))  # A helper would import zarr for an encoding.
     if cores == 1:
         return dict(chain.from_iterable(map(_images, drawings)))
     context = multiprocessing.get_context(start_fork_server())
@@ -51,7 +70,7 @@ def _images(drawing: Drawing) -> list[tuple[Path, bytes]]:
 
     from mcsel import figures
 
-    figure, stem = getattr(figures, drawing.function)(drawing.dataset), drawing.stem
+    figure, stem = getattr(figures, drawing.function)(*drawing.arguments), drawing.stem
     figure.get_layout_engine().execute(figure)
     figure.set_layout_engine(None)  # Laid out once for both formats.
     png, svg = io.BytesIO(), io.BytesIO()

@@ -32,7 +32,7 @@ from mcsel.storage import locks
 from mcsel.storage.folder import Folder
 from mcsel.storage.products import Products, index_of
 from mcsel.storage.written import write_atomically
-from mcsel.study.costs import block_size, task_bytes
+from mcsel.study.costs import task_bytes
 
 
 def _from_file(value: Any) -> Any:
@@ -99,7 +99,7 @@ class Run:
         for name, ready in admitted.items():
             self._claim(folder := self.folder(name))
             must_simulate = not ready.is_planned or folder.changed_since_simulated()
-            memory = task_bytes(ready.study, block_size(ready.study)) if must_simulate else 0  # It may read a table.
+            memory = task_bytes(ready.design.studies) if must_simulate else 0  # It may read a table.
             if must_simulate and isinstance(self.config.cluster, Queue):
                 self.config.cluster.job_bytes(memory)  # Refuses too little memory.
             request = Request(cluster=self.config.cluster, cores=cores, task_bytes=memory)

@@ -20,6 +20,7 @@ from mcsel.cluster.settings import Cluster, Local, Running
 from mcsel.runner.request import Request
 from mcsel.storage.folder import Folder
 from mcsel.storage.products import Products
+from mcsel.storage.reading import open_summary
 
 if TYPE_CHECKING:
     from mcsel.storage.stored_study import Mapper
@@ -28,6 +29,8 @@ log = logging.getLogger("mcsel")
 
 # One process tallies this many values in about the time that starting workers takes.
 WORTH_WORKERS = 5e7
+# And this many in the time that it takes to judge one more condition.
+CONDITION_VALUES = 2e6
 # What the fork server imports for each kind of helper. Dask would import pandas in each, and xarray dask.array.
 FOR_WORKERS = ["distributed", "pandas", "mcsel.cluster.inspection", "mcsel.simulation.tasks"]
 FOR_FIGURES = ["mcsel.report.images", "mcsel.figures", "dask.array"]
@@ -65,13 +68,14 @@ def _simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
     from mcsel.simulation.tasks import simulate
     from mcsel.study.costs import task_bytes
 
-    stored = make_plan(Admitted.model_validate_json(folder.admitted.read_bytes()), folder)
-    until, memory = stored.study.until, task_bytes(stored.study, stored.plan.block)
+    admitted = Admitted.model_validate_json(folder.admitted.read_bytes())
+    stored = make_plan(admitted, folder)
+    until, memory = admitted.design.shared.until, task_bytes(admitted.design.studies, stored.plan.block)
     if until:
         from mcsel.analysis.aggregation import tally_bytes
         from mcsel.runner.until import run_until
 
-        memory = max(memory, tally_bytes(stored))
+        memory = max(memory, *map(tally_bytes, stored.conditions))
     with workers_on_demand(cluster, cores, folder, memory) as mapper:
         stored = simulate(stored, mapper)
         if until:
@@ -83,24 +87,25 @@ def _aggregate(folder: Folder, cluster: Cluster, cores: int) -> None:
     from mcsel.study.costs import cells
 
     stored = StoredStudy.read(folder)
-    is_large = stored.study.replicates * len(stored.study.n) * cells(stored.study) > WORTH_WORKERS
+    plan, studies = stored.plan, [condition.study for condition in stored.conditions]
+    is_large = (
+        sum(CONDITION_VALUES + plan.replicates * len(plan.n_order) * cells(each) for each in studies) > WORTH_WORKERS
+    )
     if is_large and isinstance(cluster, Local):
         start_fork_server(*FOR_FIGURES, *FOR_WORKERS)
     elif cores > 1:
         start_fork_server(*FOR_FIGURES)
     from mcsel.analysis.aggregation import tally_bytes
-    from mcsel.analysis.summary import summarise
-    from mcsel.analysis.verdicts import gather_evidence, judge
+    from mcsel.analysis.conclusions import conclude, save_summary, write_verdicts
     from mcsel.report.pages import write_report
 
     if not Products(folder).summary.is_intact():
         began = time.monotonic()
-        with workers_on_demand(cluster, cores, folder, tally_bytes(stored)) as mapper:
-            summarise(stored, mapper if is_large or isinstance(cluster, Running) else in_process)
+        with workers_on_demand(cluster, cores, folder, max(map(tally_bytes, stored.conditions))) as mapper:
+            save_summary(stored, conclude(stored, mapper if is_large or isinstance(cluster, Running) else in_process))
         log.info("the summary took %.1f s", time.monotonic() - began)
-    evidence = gather_evidence(stored)
-    judge(evidence, folder)
-    write_report(folder, stored.plan, evidence.summary, cores)
+    write_verdicts(folder)
+    write_report(folder, plan, open_summary(folder.path), cores)
 
 
 @contextmanager

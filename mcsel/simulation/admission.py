@@ -2,23 +2,27 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from mcsel import __version__
 from mcsel.base.errors import InputError
+from mcsel.base.levels import Levels, identity_of, in_condition
 from mcsel.base.settings import Settings
 from mcsel.base.user_code import digest_of
 from mcsel.base.validation import validated
-from mcsel.base.yaml_files import load_yaml
 from mcsel.storage.folder import Folder
-from mcsel.storage.plan import METHOD, Plan
+from mcsel.storage.plan import METHOD, ConditionPlan, Plan
 from mcsel.storage.products import Products
-from mcsel.study.costs import check_limits, disk_bytes, nearest_existing
+from mcsel.study.costs import check_condition, check_limits, disk_bytes, nearest_existing
 from mcsel.study.definition import Study
+from mcsel.study.design import Condition, Design, load_design
+from mcsel.study.families import Family
 
 # What may change without making stored replicates wrong.
 ADJUSTABLE = {"replicates", "n", "criteria", "claims", "until"}
+MOST_CHANGES_SHOWN = 12
 
 
 class Admitted(Settings):
@@ -26,7 +30,7 @@ class Admitted(Settings):
 
     name: str
     source: str  # the study file as it was written
-    study: Study
+    design: Design
     fresh: bool  # whether stored results are to be discarded
     is_planned: bool  # whether the folder's plan is already up to date with it
 
@@ -49,34 +53,49 @@ def portable(study: Study) -> tuple[dict[str, Any], dict[str, Path]]:
 
 
 def admit(path: Path, folder: Folder, *, fresh: bool = False) -> Admitted:
-    study: Study = load_yaml(Study, path)
+    design = load_design(path)
     try:
         _check_folder(folder)
         plan = _stored_plan(folder, fresh)
-        study = as_continued(study, plan) if plan and folder.has_blocks() else study
-        is_planned = plan is not None and _is_current(plan, study) and folder.trace_metadata.exists()
+        design = as_continued(design, plan) if plan and folder.has_blocks() else design
+        is_planned = plan is not None and _is_current(plan, design) and folder.trace_metadata.exists()
         if not is_planned:
-            _check_work(study, folder, plan, fresh)
+            _check_work(design, folder, plan, fresh)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     source = path.read_text("utf-8-sig", errors="replace")
-    return Admitted(name=path.stem, source=source, study=study, fresh=fresh, is_planned=is_planned)
+    return Admitted(name=path.stem, source=source, design=design, fresh=fresh, is_planned=is_planned)
 
 
-def as_continued(study: Study, plan: Plan) -> Study:
+def stored_conditions(design: Design, plan: Plan | None) -> list[ConditionPlan | None]:
+    """For each of the design's conditions, the stored one that has its levels."""
+    stored = {identity_of(condition.levels): condition for condition in plan.conditions} if plan else {}
+    return [stored.get(identity_of(condition.levels)) for condition in design.conditions]
+
+
+def as_continued(design: Design, plan: Plan) -> Design:
     """With what its stored run has settled since: the default radius, and the replicates that `until` added."""
-    radius = ((plan.study.get("training") or {}).get("start") or {}).get("radius")
-    if study.local_start and study.local_start.radius is None and radius is not None:
-        study = study.with_radius(radius)
-    if study.until:
-        replicates = max(study.replicates, min(plan.replicates, study.until.most), plan.finished_replicates)
-        until = study.until.model_copy(update={"most": max(study.until.most, replicates)})
-        study = study.model_copy(update={"replicates": replicates, "until": until})
-    return study
+    finished, conditions = max(condition.finished_replicates for condition in plan.conditions), []
+    for condition, stored in zip(design.conditions, stored_conditions(design, plan), strict=True):
+        study = condition.study
+        radius = ((stored.study.get("training") or {}).get("start") or {}).get("radius") if stored else None
+        if study.local_start and study.local_start.radius is None and radius is not None:
+            study = study.with_radius(radius)
+        if study.until:
+            replicates = max(study.replicates, min(plan.replicates, study.until.most), finished)
+            until = study.until.model_copy(update={"most": max(study.until.most, replicates)})
+            study = study.model_copy(update={"replicates": replicates, "until": until})
+        conditions.append(Condition(levels=condition.levels, study=study))
+    return Design(conditions=conditions)
 
 
-def _is_current(plan: Plan, study: Study) -> bool:
-    return (plan.versions["mcsel"], plan.method) == (__version__, METHOD) and plan.study == portable(study)[0]
+def _is_current(plan: Plan, design: Design) -> bool:
+    if (plan.versions["mcsel"], plan.method, len(plan.conditions)) != (__version__, METHOD, len(design.conditions)):
+        return False
+    return all(
+        list(stored.levels.items()) == list(condition.levels.items()) and stored.study == portable(condition.study)[0]
+        for stored, condition in zip(plan.conditions, design.conditions, strict=True)
+    )
 
 
 def _check_folder(folder: Folder) -> None:
@@ -100,18 +119,33 @@ def _stored_plan(folder: Folder, fresh: bool) -> Plan | None:
     return None if fresh else plan
 
 
-def _check_work(study: Study, folder: Folder, plan: Plan | None, fresh: bool) -> None:
-    for part in study.custom_parts:
-        from mcsel.study.conformance import check_part  # It loads the kernels, which few studies need here.
-
-        check_part(part, inputs=study.problem.width, loss=study.loss)
+def _check_work(design: Design, folder: Folder, plan: Plan | None, fresh: bool) -> None:
+    checked = set[str]()
+    for condition in design.conditions:
+        try:
+            _check_parts(condition.study, checked)
+            check_condition(condition.study)
+        except InputError as error:
+            raise InputError(in_condition(condition.levels, error)) from None
     stored = 0
     if fresh:
         stored = sum(file.stat().st_size for file in folder.trace.glob("*/c.*"))
     elif plan and folder.has_blocks():
-        require_same_study(folder, plan, study)
-        stored = disk_bytes(study, plan.finished_replicates, plan.finished_n)
-    check_limits(study, folder.path, stored)
+        require_same_study(folder, plan, design)
+        pairs = zip(design.conditions, stored_conditions(design, plan), strict=True)
+        stored = sum(disk_bytes(new.study, old.finished_replicates, old.finished_n) for new, old in pairs if old)
+    check_limits(design.studies, folder.path, stored)
+
+
+def _check_parts(study: Study, checked: set[str]) -> None:
+    """Those of the user's own, unless another condition has had the same check."""
+    for part in study.custom_parts:
+        from mcsel.study.conformance import check_part  # It loads the kernels, which few studies need here.
+
+        family = study.machine if isinstance(study.machine, Family) else None
+        if (check := repr((part, study.problem.width, family, study.loss))) not in checked:
+            check_part(part, inputs=study.problem.width, machine=family, loss=study.loss)
+            checked.add(check)
 
 
 def refusal(folder: Folder, changes: list[str]) -> str:
@@ -123,28 +157,47 @@ def refusal(folder: Folder, changes: list[str]) -> str:
     )
 
 
-def require_same_study(folder: Folder, plan: Plan, study: Study) -> None:
+def require_same_study(folder: Folder, plan: Plan, design: Design) -> None:
     """Refuse a study whose replicates would not be those that are stored."""
-    new, changes = portable(study)[0], []
+    changes, study = _changed_levels(plan, design), design.shared
     if plan.method > METHOD:
         changes.append(f"the numerical method: version {plan.method} (mcsel {plan.versions['mcsel']}), now {METHOD}")
-    old = plan.study | {key: new[key] for key in ADJUSTABLE}
-    if old != new:
-        # Read as a study file is, so that a setting that was added since then takes its default.
-        # The stored criteria do not matter here, and may name code of the user's; `penalty` suits every study.
-        stored = portable(validated(Study, old | {"criteria": "penalty"}, str(folder.plan), folder=folder.path))[0]
-        changes += [line for key in new if key not in ADJUSTABLE for line in _differences(key, stored[key], new[key])]
-    if study.replicates < plan.finished_replicates:
+    first_seen_in: dict[str, Levels] = {}
+    for condition, stored in zip(design.conditions, stored_conditions(design, plan), strict=True):
+        for change in _changed_settings(folder, stored, condition.study) if stored else ():
+            first_seen_in.setdefault(change, condition.levels)
+    changes += [in_condition(levels, change) for change, levels in islice(first_seen_in.items(), MOST_CHANGES_SHOWN)]
+    if study.replicates < (finished := max(condition.finished_replicates for condition in plan.conditions)):
         why = (
             "`until` added those, so give that number or keep `until`"
-            if plan.study.get("until")
+            if plan.shared.get("until")
             else "it can only be raised"
         )
-        changes.append(f"replicates: {plan.finished_replicates}, now {study.replicates}; {why}")
-    if dropped := sorted(set(plan.finished_n) - set(study.n)):
+        changes.append(f"replicates: {finished}, now {study.replicates}; {why}")
+    if dropped := sorted({n for condition in plan.conditions for n in condition.finished_n} - set(study.n)):
         changes.append(f"n: {', '.join(map(str, dropped))} is gone; values can only be added")
     if changes:
         raise InputError(refusal(folder, changes))
+
+
+def _changed_levels(plan: Plan, design: Design) -> list[str]:
+    if set(plan.factors) != set(factors := design.conditions[0].levels):
+        old, new = (", ".join(names) or "none" for names in (plan.factors, factors))
+        return [f"vary: the factors were {old}, and are now {new}; only levels can be added"]
+    kept = {level for condition in design.conditions for level in identity_of(condition.levels)}
+    finished = {level for stored in plan.conditions if stored.finished_n for level in identity_of(stored.levels)}
+    return [f"vary.{factor}: {level} is gone; levels can only be added" for factor, level in sorted(finished - kept)]
+
+
+def _changed_settings(folder: Folder, stored: ConditionPlan, study: Study) -> list[str]:
+    new = portable(study)[0]
+    old = stored.study | {key: new[key] for key in ADJUSTABLE}
+    if old == new:
+        return []
+    # Read as a study file is, so that a setting that was added since then takes its default.
+    # The stored criteria do not matter here, and may name code of the user's; `penalty` suits every study.
+    old = portable(validated(Study, old | {"criteria": "penalty"}, str(folder.plan), folder=folder.path))[0]
+    return [line for key in new if key not in ADJUSTABLE for line in _differences(key, old[key], new[key])]
 
 
 def _differences(place: str, old: Any, new: Any) -> Iterator[str]:

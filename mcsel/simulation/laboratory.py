@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cached_property
 
 import numpy as np
 
-from mcsel.base.arrays import Floats
+from mcsel.base.arrays import Floats, Integers
 from mcsel.base.statuses import Status
 from mcsel.simulation.oracles import Oracle, SmoothOracle, oracle_for
 from mcsel.storage.plan import Optimum, first_best
 from mcsel.study.definition import Study
-from mcsel.study.sections import LocalStart, RandomStart
+from mcsel.study.sections import DrawnStart, LocalStart, RandomStart
 from mcsel.training.learners import Iterative
 from mcsel.training.measurements import train_and_measure
 from mcsel.training.schedule import Curves
@@ -29,24 +28,19 @@ class Laboratory:
     def __init__(self, study: Study, optima: Sequence[Optimum] | None = None) -> None:
         self.study = study
         self.learner = study.machine.learner(study.problem.width, study.loss, study.schedule)
-        self.oracle: Oracle = oracle_for(study, self.learner)
-        self.optima = optima or self.oracle.solve(self.floor)
+        self.oracle: Oracle = oracle_for(study, self.learner, optima)
+        self.optima = self.oracle.optima
         if study.local_start and study.local_start.radius is None:
             self.study = study.with_radius(self._usual_radius())
 
     def _usual_radius(self) -> float:
         """A start this far from θ*(d*), over √n, adds on average the error that fitting four parameters does."""
         assert isinstance(self.oracle, SmoothOracle)
-        size = first_best(self.optima)
-        expansion = self.oracle.expansion(size, self.optima[size])
+        expansion = self.oracle.expansion(first_best(self.optima))
         curvature, spread = expansion.curvature.mean(), expansion.outer.diagonal().mean()
         radius, length = 2 * np.sqrt(spread) / curvature, float(np.linalg.norm(expansion.theta_star))
         # Without noise, only θ* itself has the problem's units. Digits that are only rounding are dropped.
         return float(f"{radius if 1e-9 * length < radius < np.inf else length or 1:.9g}")
-
-    @cached_property
-    def floor(self) -> float | None:
-        return self.study.problem.floor(self.study.loss, self.study.rule_needs())
 
     def _rng(self, stream: Stream, n: int, replicate: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self.study.seed, spawn_key=(int(stream), n, replicate)))
@@ -62,9 +56,10 @@ class Laboratory:
         """θ_0 over (replicate, delta, d, parameter). Every δ starts in the same direction."""
         study, sizes = self.study, self.learner.sizes
         theta = np.full((len(replicates), len(study.delta), len(sizes), sizes[-1]), np.nan)
-        if study.training is None:
+        start = study.training.start if study.training else None
+        if not isinstance(start, DrawnStart):
+            theta[..., np.arange(sizes[-1]) < np.array(sizes)[:, None]] = 0 if study.machine.smooth else np.nan
             return theta
-        start = study.training.start
         keys = [(0, 0) if start.direction == "fixed" else (n, replicate) for replicate in replicates]
         normal = np.array([self._rng(Stream.START, *key).standard_normal(sizes[-1]) for key in keys])[:, None]
         for size, d in enumerate(sizes):
@@ -86,25 +81,25 @@ class Laboratory:
         ]
         if len(parts) > 1:
             parts = [{name: np.concatenate([part[name] for part in parts]) for name in parts[0]}]
-        return {name: self._padded(values) for name, values in parts[0].items()}
+        return {name: self._padded(values, self.study.trained_at(n)) for name, values in parts[0].items()}
 
     def _simulate(self, n: int, replicates: range) -> Curves:
-        learner = self.learner.smallest(self.study.sizes_at(n))
-        (x, y), start = self.samples(n, replicates), self.starts(n, replicates)[:, :, : len(learner.sizes)]
-        curves = train_and_measure(learner, x, y, start, self.study.variables, self.study.measurements)
-        curves |= self.oracle.true_errors(curves["theta"]) | self.oracle.beside_sample(x, y, start, curves, self.optima)
+        sizes, oracle = self.study.trained_at(n), self.oracle
+        (x, y), start = self.samples(n, replicates), self.starts(n, replicates)[:, :, sizes]
+        curves = train_and_measure(self.learner.only(sizes), x, y, start, self.study.variables, self.study.measurements)
+        curves |= oracle.true_errors(curves["theta"], sizes) | oracle.beside_sample(x, y, start, curves, sizes)
         for measurement in self.study.measurements:
             if "theta" in measurement.variables:
-                true_errors = self.oracle.true_errors(curves.pop(measurement.prefix + "theta"))
+                true_errors = oracle.true_errors(curves.pop(measurement.prefix + "theta"), sizes)
                 curves |= {measurement.prefix + name: values for name, values in true_errors.items()}
         return curves
 
-    def _padded(self, values: np.ndarray) -> np.ndarray:
-        """With a place for the sizes that are too large for this n."""
+    def _padded(self, values: np.ndarray, trained: Integers) -> np.ndarray:
+        """With a place for the sizes that are not trained at this n."""
         sizes = self.learner.sizes
-        if values.shape[2] == len(sizes):
+        if len(trained) == len(sizes):
             return values
-        widths = [(0, 0), (0, 0), (0, len(sizes) - values.shape[2]), (0, 0), (0, sizes[-1] - values.shape[-1])]
-        return np.pad(
-            values, widths[: values.ndim], constant_values=np.nan if values.dtype == float else Status.NOT_TRAINED
-        )
+        shape = (*values.shape[:2], len(sizes), values.shape[3], sizes[-1])[: values.ndim]
+        padded = np.full(shape, np.nan if values.dtype == float else Status.NOT_TRAINED, values.dtype)
+        padded[..., : values.shape[-1]][:, :, trained] = values
+        return padded

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mcsel.base.arrays import Floats, nonfinite_to_inf
+from mcsel.base.arrays import Floats, Integers, nonfinite_to_inf
 from mcsel.models.points import Points
 from mcsel.problems.base import Problem
 from mcsel.problems.noise import Noise
@@ -24,31 +24,44 @@ from mcsel.training.true_error import TrueError
 
 
 class Oracle(ABC):
-    """θ and results are laid out as a learner's, and may cover only the first sizes."""
+    """θ and results are laid out as a learner's, and cover the `sizes` at these positions in the study's list."""
+
+    def __init__(self, study: Study, optima: Sequence[Optimum] | None) -> None:
+        self.study, self._known_optima = study, optima
+
+    @cached_property
+    def floor(self) -> float | None:
+        return self.study.problem.floor(self.study.loss, self.study.rule_needs())
+
+    @cached_property
+    def optima(self) -> Sequence[Optimum]:
+        return self._known_optima or self._solve()
 
     @abstractmethod
-    def solve(self, floor: float | None) -> list[Optimum]: ...
+    def _solve(self) -> list[Optimum]: ...
 
     @abstractmethod
-    def true_errors(self, theta: Floats) -> Curves: ...
+    def true_errors(self, theta: Floats, sizes: Integers) -> Curves: ...
 
     @abstractmethod
-    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, optima: Sequence[Optimum]) -> Curves:
+    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers) -> Curves:
         """The remaining variables of a trace, which need both P and D_n."""
 
 
-def oracle_for(study: Study, learner: Learner, refine: int = 1) -> Oracle:
+def oracle_for(study: Study, learner: Learner, optima: Sequence[Optimum] | None, refine: int = 1) -> Oracle:
     if isinstance(learner, ExactSearch):
-        return IntervalOracle(study.problem, learner)
+        return IntervalOracle(study, learner, optima)
     assert isinstance(learner, Iterative)
-    return SmoothOracle(study, learner, refine)
+    return SmoothOracle(study, learner, optima, refine)
 
 
 class SmoothOracle(Oracle):
-    def __init__(self, study: Study, learner: Iterative, refine: int) -> None:
-        self.study, self.problem, self.learner = study, study.problem, learner
+    def __init__(self, study: Study, learner: Iterative, optima: Sequence[Optimum] | None, refine: int) -> None:
+        super().__init__(study, optima)
+        self.problem, self.learner = study.problem, learner
         x, y, weight = study.problem.population(study.rule_needs(refine))
         self._table = study.machine.prepare(x), y, weight
+        self._has_exact_moments = study.problem.has_exact_moments(study.rule_needs())
         self._for_controls: dict[int, tuple[Expansion, NextOrder | None]] = {}
 
     @cached_property
@@ -60,15 +73,15 @@ class SmoothOracle(Oracle):
     def _true_error(self) -> TrueError:
         return TrueError(self.learner.engines[-1], *self._table)
 
-    def solve(self, floor: float | None) -> list[Optimum]:
+    def _solve(self) -> list[Optimum]:
         optima: list[Optimum] = []
         for engine in self.learner.engines:
             search = OptimumSearch(engine, self.population, self.learner.schedule.optimiser)
-            optima.append(search.solve(optima, self.problem.teacher, floor))
+            optima.append(search.solve(optima, self.problem.teacher, self.floor))
         return optima
 
-    def true_errors(self, theta: Floats) -> Curves:
-        engines = self.learner.engines[: theta.shape[2]]
+    def true_errors(self, theta: Floats, sizes: Integers) -> Curves:
+        engines = self.learner.only(sizes).engines
         paths = [(engine, theta[:, :, size, :, : engine.machine.d]) for size, engine in enumerate(engines)]
         errors = {"true_error": [self._true_error(engine, path) for engine, path in paths]}
         if self.problem.labelled:
@@ -76,27 +89,30 @@ class SmoothOracle(Oracle):
         return {name: np.stack(values, axis=2) for name, values in errors.items()}
 
     @np.errstate(all="ignore")
-    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, optima: Sequence[Optimum]) -> Curves:
+    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers) -> Curves:
         theta = curves["theta"]
-        learner = self.learner.smallest(theta.shape[2])
         measured = {name: np.empty(theta.shape[:-1]) for name in ("control", "true_control", "distance")}
-        for members, size, engine, sample in learner.each(x, y, condense=True):
+        for members, column, engine, sample in self.learner.only(sizes).each(x, y, condense=True):
+            size, d = sizes[column], engine.machine.d
             if size not in self._for_controls:
-                expansion = self.expansion(size, optima[size])
-                self._for_controls[size] = expansion, None if optima[size].broken else self._next_order(expansion)
-            d = engine.machine.d
-            found = controls(*self._for_controls[size], sample, start[members, :, size, :d])
-            distance = np.linalg.norm(theta[members, :, size, :, :d] - optima[size].theta, axis=-1)
+                expansion = self.expansion(size)
+                self._for_controls[size] = expansion, None if self.optima[size].broken else self._next_order(expansion)
+            starts = start[members, :, column, :d]
+            found = controls(*self._for_controls[size], sample, starts, exact_moments=self._has_exact_moments)
+            distance = np.linalg.norm(theta[members, :, column, :, :d] - self.optima[size].theta, axis=-1)
             for name, values in (found | {"distance": nonfinite_to_inf(distance)}).items():
-                measured[name][members, :, size] = values
+                measured[name][members, :, column] = values
         return measured
 
-    def expansion(self, size: int, optimum: Optimum) -> Expansion:
-        return Expansion(self.learner.engines[size], self.population, np.array(optimum.theta), self.learner.schedule)
+    def expansion(self, size: int) -> Expansion:
+        theta_star = np.array(self.optima[size].theta)
+        return Expansion(self.learner.engines[size], self.population, theta_star, self.learner.schedule)
 
     def _next_order(self, expansion: Expansion) -> NextOrder | None:
         """Only where training stays near θ*, or the error is quadratic everywhere, do these terms describe it."""
         start = self.study.local_start
+        if not self._has_exact_moments:
+            return None
         x, y, weight = self._table_for_third_moments
         checkpoints, d = expansion.response.shape
         if (start or expansion.engine.is_quadratic) and is_affordable(d, checkpoints, len(y)):
@@ -113,22 +129,24 @@ class SmoothOracle(Oracle):
 
 
 class IntervalOracle(Oracle):
-    def __init__(self, problem: Any, learner: ExactSearch) -> None:
+    def __init__(self, study: Study, learner: ExactSearch, optima: Sequence[Optimum] | None) -> None:
+        super().__init__(study, optima)
+        problem: Any = study.problem
         self.learner, self.truth = learner, Truth(np.r_[0, problem.switches], problem.noise.rate)
 
-    def solve(self, floor: float | None) -> list[Optimum]:
+    def _solve(self) -> list[Optimum]:
         broken = "A1: the 0-1 loss has no derivatives"
         return [
             Optimum(theta=theta.tolist(), error=error, curvature=(0, 0), far=0, broken=broken)
             for error, theta in zip(*self.learner.classes.best(self.truth), strict=True)
         ]
 
-    def true_errors(self, theta: Floats) -> Curves:
-        error = self.learner.smallest(theta.shape[2]).each(theta, lambda _, classifier: self.truth.error(classifier))
+    def true_errors(self, theta: Floats, sizes: Integers) -> Curves:
+        error = self.learner.only(sizes).each(theta, lambda _, classifier: self.truth.error(classifier))
         return {"true_error": error, "true_zero_one": error}
 
-    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, optima: Sequence[Optimum]) -> Curves:
+    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers) -> Curves:
         error = curves["empirical_error"]
-        classes = self.learner.smallest(error.shape[2]).classes
+        classes = self.learner.only(sizes).classes
         gaps = [classes.worst_gap(self.truth, x[r, :, 0], y[r]) for r in range(len(y))]
         return {"worst_gap": np.reshape(gaps, error.shape)}

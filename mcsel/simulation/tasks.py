@@ -5,16 +5,15 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
 from mcsel.simulation.laboratory import Laboratory
-from mcsel.storage.blocks import Ledger
 from mcsel.storage.plan import Block
-from mcsel.storage.stored_study import Mapper, StoredStudy
+from mcsel.storage.stored_study import Mapper, StoredCondition, StoredStudy
 from mcsel.study.costs import seconds_per_replicate
 
 log = logging.getLogger(__name__)
@@ -24,62 +23,77 @@ TASK_SECONDS = 1
 WRITING_SECONDS = 0.01
 
 
+class Work(NamedTuple):
+    condition: int
+    block: Block
+
+
 @lru_cache(maxsize=2)
-def _laboratory(stored: StoredStudy) -> Laboratory:
+def _laboratory(stored: StoredCondition) -> Laboratory:
     return Laboratory(stored.study, stored.plan.optima)
 
 
-def simulate_blocks(stored: StoredStudy, blocks: list[Block]) -> list[Block]:
-    for block in blocks:
-        # A block that was the last before a top-up keeps the replicates that it has.
-        kept = stored.trace.ledger.sound_replicates(block)
+def simulate_blocks(stored: StoredStudy, work: list[Work]) -> list[Work]:
+    for number, block in work:
+        condition = stored.conditions[number]
+        if condition.trace.ledger.is_done(block):
+            continue
+        # A block keeps the replicates that it has: it was the last before a top-up, or a new level widened the axes.
+        kept, parts = condition.trace.ledger.sound_replicates(block), []
+        if kept:
+            parts.append(condition.trace.read(block.n, block.replicates[:kept], condition.plan.variables))
         if kept < len(block.replicates):
-            curves = _laboratory(stored).simulate(block.n, block.replicates[kept:])
-            if kept:
-                old = stored.trace.read(block.n, block.replicates[:kept], list(curves))
-                curves = {name: np.concatenate([old[name], new]) for name, new in curves.items()}
-            stored.trace.write(block, curves)
-    return blocks
+            parts.append(_laboratory(condition).simulate(block.n, block.replicates[kept:]))
+        joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if kept else parts[0]
+        condition.trace.write(block, joined)
+    return work
 
 
-def pending_blocks(ledger: Ledger) -> list[Block]:
+def pending_work(stored: StoredStudy) -> list[Work]:
     """Every block is checked against its record, so that a damaged one is computed again."""
-    return [block for block in ledger.plan.blocks() if ledger.sound_replicates(block) < len(block.replicates)]
+    blocks = list(stored.plan.blocks())
+    return [
+        Work(each.number, block)
+        for each in stored.conditions
+        for block in blocks
+        if not each.trace.ledger.is_done(block)
+    ]
 
 
 def simulate(stored: StoredStudy, mapper: Mapper) -> StoredStudy:
     """Complete a trace that has just been planned. The mapper is called only if a block is pending."""
-    plan, pending = stored.plan, pending_blocks(stored.trace.ledger)
+    plan, pending = stored.plan, pending_work(stored)
     log.info("%d block(s) of up to %d replicates to compute", len(pending), plan.block)
     if pending:
+        each_replicate = cache(lambda number, n: seconds_per_replicate(conditions[number].study, n))
+        conditions = stored.conditions
         if plan.is_finished:  # Some of it was damaged.
-            stored = stored.amend_plan(finished_variables=[])
-        cost = {n: seconds_per_replicate(stored.study, n) for n in stored.study.n}
+            stored = stored.amend_plan(lambda _: {"finished_variables": []})
 
-        def microseconds(blocks: list[Block]) -> int:
-            return sum(max(1, round(1e6 * cost[block.n])) * len(block.replicates) for block in blocks)
+        def microseconds(work: Work) -> int:
+            return round(
+                1e6 * (WRITING_SECONDS + each_replicate(work.condition, work.block.n) * len(work.block.replicates))
+            )
 
-        results = mapper(simulate_blocks, stored, _grouped(pending, cost))
-        with _progress(plan.name, microseconds(pending)) as advance:
+        results = mapper(simulate_blocks, stored, _grouped(pending, microseconds))
+        with _progress(plan.name, sum(map(microseconds, pending))) as advance:
             for _, done in results:
-                advance(microseconds(done))
-                log.info("wrote %s", ", ".join(map(str, done)))
-    return stored.amend_plan(
-        finished_n=sorted(plan.n_order), finished_replicates=plan.replicates, finished_variables=plan.variables
-    )
+                advance(sum(map(microseconds, done)))
+                log.info("wrote %s", "; ".join(conditions[k].trace.ledger.name(block) for k, block in done))
+    finished = {"finished_n": sorted(plan.n_order), "finished_replicates": plan.replicates}
+    return stored.amend_plan(lambda condition: finished | {"finished_variables": condition.variables})
 
 
-def _grouped(blocks: list[Block], cost: dict[int, float]) -> list[list[Block]]:
+def _grouped(pending: list[Work], microseconds: Callable[[Work], int]) -> Iterator[list[Work]]:
     """Tasks of a second or two. Every n advances together, so that the time left is judged on a fair mix."""
-    tasks = {}
-    for n in {block.n for block in blocks}:
-        at_n = [block for block in blocks if block.n == n]
-        together = max(1, int(TASK_SECONDS / (WRITING_SECONDS + cost[n] * len(at_n[0].replicates))))
-        for first in range(0, len(at_n), together):
-            # Ordered by where they end, and then longest first, so that the workers finish together.
-            share_done = min(1, (first + together) / len(at_n))
-            tasks[share_done, -n] = at_n[first : first + together]
-    return [tasks[place] for place in sorted(tasks)]
+    task, cost = list[Work](), 0
+    for work in sorted(pending, key=lambda work: (work.condition, work.block.replicates.start, -work.block.n)):
+        if task and cost + microseconds(work) > 1e6 * TASK_SECONDS:
+            yield task
+            task, cost = [], 0
+        task.append(work)
+        cost += microseconds(work)
+    yield task
 
 
 @contextmanager

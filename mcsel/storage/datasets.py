@@ -15,21 +15,22 @@ from mcsel.base.errors import InputError
 from mcsel.base.variables import describe
 from mcsel.storage.plan import Plan
 
-if TYPE_CHECKING:  # Workers write chunks without it.
+if TYPE_CHECKING:
     import xarray as xr
 
-# The checksum lets a reader without mcsel notice a damaged chunk too.
+# Those of `mcsel.storage.chunks`.
 COMPRESSORS = (BloscCodec(cname="lz4", clevel=3, shuffle="shuffle"), Crc32cCodec())
 
 
 def provenance(plan: Plan) -> dict[str, Any]:
+    """With factors, `study` is the first condition's, and `source` the whole file."""
     return {
         "title": plan.name,
         "format_version": plan.format,
         "method_version": plan.method,
-        "study": json.dumps(plan.study),
+        "study": json.dumps(plan.shared),
         "versions": json.dumps(plan.versions),
-    }
+    } | ({"factors": list(plan.levels), "source": plan.source} if plan.factors else {})
 
 
 @contextmanager

@@ -35,7 +35,7 @@ class Folder:
         self.trace_metadata = self.trace / "zarr.json"
         self.records = self.path / "blocks"
         self.summary = self.path / "summary.zarr"
-        self.batches = self.path / "batches.zarr"
+        self.batches = self.path / "batches.zarr"  # Format 1 kept the verdicts' working here.
         self.samples = self.path / "samples.zarr"
         self.verdicts = self.path / "verdicts.json"
         self.evidence = self.path / "evidence.json"
@@ -52,6 +52,7 @@ class Folder:
         self.aggregation_due = self.state / "aggregation-due"
         self.request = self.state / "request.json"
         self.admitted = self.state / "admitted.json"
+        self.findings = self.state / "findings.json"
         self.run_lock = self.state / "run.lock"
         self.step_lock = self.state / "step.lock"
         self.keys = self.state / "keys"
@@ -65,7 +66,7 @@ class Folder:
         try:
             fields = json.loads(self.plan.read_bytes())
             if fields["format"] <= FORMAT:
-                return Plan.model_validate(fields)
+                return Plan.of_any_format(fields)
         except (FileNotFoundError, NotADirectoryError):
             studies = sorted(str(plan.parent) for plan in self.path.glob("*/plan.json"))
             hint = f"Did you mean {' or '.join(studies)}?" if studies else "Give a folder such as results/polynomial."
@@ -83,7 +84,12 @@ class Folder:
         return hashlib.sha256(self.plan.read_bytes()).hexdigest()
 
     def has_blocks(self) -> bool:
-        return any(self.records.glob("[0-9]*/[0-9]*.json"))
+        return any(self.block_records())
+
+    def block_records(self) -> Iterator[Path]:
+        """With factors, each condition's are in a folder of their own."""
+        for pattern in ("[0-9]*/[0-9]*.json", "condition-*/[0-9]*/[0-9]*.json"):
+            yield from self.records.glob(pattern)
 
     def is_running(self) -> bool:
         return locks.is_held(self.run_lock)
@@ -93,7 +99,13 @@ class Folder:
         if not self.simulated.exists():
             return True
         ended = self.simulated.stat().st_mtime_ns
-        places = [self.trace, self.records, *self.trace.glob("*/"), *self.records.glob("*/")]
+        places = [
+            self.trace,
+            self.records,
+            *self.trace.glob("*/"),
+            *self.records.glob("*/"),
+            *self.records.glob("*/*/"),
+        ]
         try:
             return any(entry.stat().st_ctime_ns > ended for place in places for entry in (place, *os.scandir(place)))
         except (FileNotFoundError, NotADirectoryError):

@@ -65,11 +65,11 @@ class Products:
     def in_the_way(self) -> list[Path]:
         """Other people's files, under names that a study cannot do without."""
         folder = self.folder
-        needed = [(self.summary, store / "zarr.json") for store in (folder.summary, folder.batches)]
+        needed = [(self.summary, folder.summary / "zarr.json")]
         needed += [(self.verdicts, file) for file in (folder.verdicts, folder.evidence, folder.failures)]
         found = [path for files, path in (*needed, (self.report, folder.report)) if files.is_foreign(path)]
         places = [folder.state, folder.logs, folder.records, folder.inputs, folder.figures, folder.tables]
-        places += [folder.trace, folder.summary, folder.batches]
+        places += [folder.trace, folder.summary]
         found += [place for place in places if os.path.lexists(place) and not place.is_dir()]
         if not folder.plan.exists():
             logs = [] if folder.state.exists() else [folder.logs / f"{step}.log" for step in ("simulate", "aggregate")]

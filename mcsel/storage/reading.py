@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import TypeAdapter
 
 from mcsel.base.errors import InputError
+from mcsel.base.levels import as_coordinate, identity_of, name_levels, position_of
+from mcsel.base.variables import plain_names
 from mcsel.storage.folder import HOW_TO_FINISH, Folder
 
 if TYPE_CHECKING:
@@ -19,14 +21,20 @@ def open_trace(folder: Location) -> "xr.Dataset":
     """Every replicate's curves, lazily. An unfinished study is refused, and each chunk is checked as it is read."""
     import xarray as xr
 
-    from mcsel.storage.blocks import Ledger
+    from mcsel.storage.blocks import require_finished
     from mcsel.storage.trace import CheckedStore
 
     results = Folder(folder)
-    ledger = Ledger(results, results.read_plan())
-    ledger.require_finished()
-    trace = xr.open_zarr(CheckedStore(ledger), zarr_format=3)
-    return trace if ledger.plan.n_order == sorted(ledger.plan.n_order) else trace.sortby("n")
+    require_finished(results, plan := results.read_plan())
+    trace = xr.open_zarr(CheckedStore(results, plan), zarr_format=3)
+    # What was added later lies last in the store.
+    order = {factor: [plan.place_in(factor, level) for level in levels] for factor, levels in plan.levels.items()}
+    order["n"] = [plan.n_order.index(n) for n in sorted(plan.n_order)]
+    trace = trace.isel({dim: places for dim, places in order.items() if places != sorted(places)})
+    for factor, levels in plan.levels.items():
+        trace.coords[factor] = factor, as_coordinate(levels), trace[factor].attrs
+    trace = trace.transpose(*plan.levels, ...) if list(plan.levels) != list(plan.factors) else trace
+    return trace.assign({plain: trace[name] for name, plain in plain_names(plan.variables).items()})
 
 
 def open_summary(folder: Location) -> "xr.Dataset":
@@ -55,16 +63,18 @@ def verdicts_in(folder: Folder) -> list[dict[str, Any]]:
     verdicts, evidence = _entries(folder.verdicts), _entries(folder.evidence)
     if len(verdicts) != len(evidence):
         raise _damaged(folder.verdicts)
-    # Results from before 0.3.0 record no observation apart from the verdict.
+    # Results in format 1 have no factors, and may record no observation apart from the verdict.
     return [
-        {"observed": None if verdict["verdict"] == "not_applicable" else verdict["verdict"]} | verdict | support
+        {"observed": None if verdict["verdict"] == "not_applicable" else verdict["verdict"], "factors": {}}
+        | verdict
+        | support
         for verdict, support in zip(verdicts, evidence, strict=True)
     ]
 
 
 def failures_in(folder: Folder) -> list[dict[str, Any]]:
     """For each kind of failure: the most replicates that it hit in any one cell, the sizes hit, and what it means."""
-    return _entries(folder.failures)
+    return [{"factors": {}} | failure for failure in _entries(folder.failures)]
 
 
 def _entries(file: Path) -> list[dict[str, Any]]:
@@ -80,9 +90,14 @@ def _damaged(file: Path) -> InputError:
     return InputError(f"{file} is damaged. Run the study again to rebuild it from the trace.")
 
 
-def open_evidence(folder: Location, claim: str, delta: float | None = None) -> "xr.Dataset":
-    """What one verdict rests on: `estimate`, `lower` and `upper` over (series, n). `delta` defaults to the largest."""
-    charted = [verdict for verdict in read_verdicts(folder) if verdict["chart"]]
+def open_evidence(folder: Location, claim: str, delta: float | None = None, **levels: Any) -> "xr.Dataset":
+    """What one verdict rests on: `estimate`, `lower` and `upper` over (series, n). `delta` defaults to the largest.
+
+    With factors, give each one's level, as in `sd=0.5`.
+    """
+    conditions = [condition.levels for condition in Folder(folder).read_plan().conditions]
+    wanted = identity_of(conditions[position_of(levels, conditions)])
+    charted = [each for each in read_verdicts(folder) if each["chart"] and identity_of(each["factors"]) == wanted]
     found = [verdict for verdict in charted if verdict["claim"] == claim]
     if delta is not None:
         found = [verdict for verdict in found if verdict["delta"] in (None, delta)]
@@ -115,7 +130,7 @@ def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
         for part in ("estimate", "lower", "upper")
     }
     about = {key: value for key, value in chart.items() if value is not None}
-    about |= {"title": heading(verdict)} | {
+    about |= {"title": ", ".join(filter(None, [heading(verdict), name_levels(verdict["factors"])]))} | {
         key: verdict[key] for key in ("verdict", "observed", "reason") if verdict[key]
     }
     return xr.Dataset(bands, {"series": list(series), "n": n}, about)

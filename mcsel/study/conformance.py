@@ -12,9 +12,11 @@ from mcsel.models.array_machines import ArrayMachine
 from mcsel.models.losses import Loss, Square
 from mcsel.models.machines import Linear, Machine
 from mcsel.models.optimisers import Descent
+from mcsel.models.outputs import OUTPUTS
 from mcsel.problems.base import Problem, RuleNeeds
 from mcsel.problems.noise import AdditiveNoise, Noise
-from mcsel.study.families import Family
+from mcsel.study.definition import rule_needs
+from mcsel.study.families import Family, LinearFamily
 from mcsel.training.engines import engine_for
 
 STEP = 1e-5
@@ -25,12 +27,15 @@ class _Fault(Exception):
     pass
 
 
-def check_part(part: Any, *, inputs: int | None = None, loss: Loss | None = None, seed: int = 0) -> None:
+def check_part(
+    part: Any, *, inputs: int | None = None, machine: Family | None = None, loss: Loss | None = None, seed: int = 0
+) -> None:
     """Check a machine, family, loss, problem, noise or criterion, and raise `InputError` at its first fault.
 
     Derivatives are set against finite differences, shapes against the interface, and a second call against the
-    first. `inputs` is the number of columns of x for a family or a noise, and `loss` is the one that a noise's
-    rule must be right for: by default the square.
+    first. `inputs` is the number of columns of x for a family or a noise. A noise's rule must be right for `loss`, by
+    default the square. A problem's population must be right for that loss and for the family `machine`, by default
+    a linear machine on all the inputs.
     """
     rng = np.random.default_rng(seed)
     try:
@@ -42,7 +47,7 @@ def check_part(part: Any, *, inputs: int | None = None, loss: Loss | None = None
             case Loss():
                 _loss(part, rng)
             case Problem():
-                _problem(part, seed)
+                _problem(part, machine or LinearFamily(d=[part.width + 1]), loss or Square(), seed)
             case Noise():
                 _noise(part, inputs or 1, loss or Square(), seed)
             case Criterion():
@@ -124,41 +129,41 @@ def _loss(loss: Loss, rng: np.random.Generator) -> None:
     _agree("the compiled loss", compiled, term(0, f).mean(), "NumPy's")
 
 
-def _problem(problem: Problem, seed: int) -> None:
-    problem, n = problem.suited_to(Machine), 20_000
+def _problem(problem: Problem, family: Family, loss: Loss, seed: int) -> None:
+    machine, n = family.machines(problem.width)[-1], min(20_000, 2**23 // problem.width)
+    needs = rule_needs(family, machine, loss)
+    problem = problem.suited_to(type(machine), needs)
     x = _called("the drawn x", lambda: problem.draw(np.random.default_rng(seed), n)[0], (n, problem.width))
     y = _called("the drawn y", lambda: problem.draw(np.random.default_rng(seed), n)[1], (n,))
     _require(
         not np.array_equal(y, problem.draw(np.random.default_rng(seed + 1), n)[1]) or not y.std(),
         "draw ignores its rng",
     )
-    points = len(problem.population(RuleNeeds()).y)
+    points = len(problem.population(needs).y)
     px, py, weight = (
-        _called(f"the population's {name}", lambda: problem.population(RuleNeeds())[k], shape)  # noqa: B023 (called at once)
+        _called(f"the population's {name}", lambda: problem.population(needs)[k], shape)  # noqa: B023 (called at once)
         for k, (name, shape) in enumerate({"x": (points, problem.width), "y": (points,), "weight": (points,)}.items())
     )
     _require(weight.min() >= 0 and abs(weight.sum() - 1) < 1e-9, "the population's weights are not probabilities")
     _require(not problem.labelled or np.isin(np.r_[y, py], (0, 1)).all(), "its labels are not all 0 or 1")
 
-    # Bounded features, so that heavy tails do not spoil the comparison.
-    def features(x: Floats, y: Floats) -> Floats:
-        squashed = np.tanh((np.c_[x, y] - centre) / (3 * spread))
-        return np.c_[squashed, squashed**2, squashed[:, :-1] * squashed[:, -1:]]
-
-    centre, spread = np.c_[x, y].mean(0), np.c_[x, y].std(0) + 1e-300
-    drawn = features(x, y)
-    apart = np.abs(drawn.mean(0) - weight @ features(px, py)) > 6 * drawn.std(0) / np.sqrt(n) + 2e-3
-    _require(not apart.any(), "its draws and its population have different moments")
-
-    # Noise that is small beside the signal shows only in the residuals of a good fit.
-    def basis(x: Floats) -> Floats:
-        inputs = (x - centre[:-1]) / (2 * spread[:-1])
-        return np.c_[np.ones(len(x)), *(inputs**power for power in range(1, 1 + max(1, 12 // problem.width)))]
-
-    root = np.sqrt(weight)
-    fit = np.linalg.lstsq(basis(px) * root[:, None], py * root)[0]
-    exact = float(weight @ (py - basis(px) @ fit) ** 2)
-    _same_mean("the variance of y about its trend", (y - basis(x) @ fit) ** 2, exact, 1e-20 * float(np.mean(y * y)))
+    # Only the expected loss matters. It is compared at the best fit, and at fits about twice as bad as that one.
+    engine, rng = engine_for(machine, loss), np.random.default_rng(seed)
+    population = machine.points(family.prepare(px)[None], py[None], weight)
+    spread = machine.start_spread()
+    best = engine.minimise(population, spread * rng.standard_normal((1, machine.d)), 50)[0][0]
+    least, _, hessian, _ = (moment[0] for moment in engine.moments(population, best[None]))
+    directions = np.r_[np.eye(machine.d)[np.unique(np.linspace(0, machine.d - 1, 8).astype(int))], [spread]]
+    directions = np.r_[directions, spread * rng.standard_normal((8, machine.d))]
+    rise = np.abs(np.vecdot(directions @ hessian, directions)) / 2
+    room = float(loss.per_nat(np.array(least))) / 2 + 1e-12 * np.mean(y * y)
+    steps = directions * np.sqrt(room / np.where(rise > 1e-12 * rise.max(), rise, rise.max() or 1))[:, None]
+    output, setting = loss.through(OUTPUTS[machine.output])
+    drawn_x = machine.encode(family.prepare(x)[None])[0]
+    for theta in (best, *(best + steps), *(best - steps)):
+        losses = loss.terms(y, output.terms(machine.scores_of(theta, drawn_x).ravel()[:n])[0], setting)[0]
+        exact = float(engine.error(population, theta[None])[0])
+        _same_mean(f"the mean {loss.kind} loss of one fit", losses, exact, 1e-20 * float(np.mean(y * y)))
 
 
 def _same_mean(name: str, drawn: Floats, exact: float, rounding: float = 0.0) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from mcsel.study.definition import Study
 from mcsel.training.measurements import LeaveOneOut
 
 MOST_CELLS = 50_000
+MOST_SUMMARY_CELLS = 2_500_000
 MOST_TASK_BYTES = 4 * 2**30
 BLOCK_SECONDS = 2.0
 BLOCK_BYTES = 2**24
@@ -24,16 +26,17 @@ def cells(study: Study) -> int:
 
 def seconds_per_replicate(study: Study, n: int) -> float:
     """Roughly, on one current core. No result depends on it."""
-    d, t = study.d[: study.sizes_at(n)].astype(float), len(study.t)
+    d, t = study.d[study.trained_at(n)].astype(float), len(study.t)
     refits = sum(measurement.refits for measurement in study.measurements)
-    if study.training is None:
+    if study.largest is None:
         nanoseconds = 1e5 * len(d) + n * (200 + 20 * d[-1])
-    elif study.largest and study.largest.is_linear and study.loss.quadratic:
+    elif study.largest.is_linear and study.loss.quadratic:
         condensed = study.polynomial_terms and not study.measurements
         points = min(n, 9 * d[-1]) if condensed else n
         nanoseconds = 40 * n + (2e4 + d**3 + points * d * (len(study.delta) * t + d) / 5).sum()
     else:
-        per_example = study.training.epochs * (1 + d / 3) + (t + 50) * (10 + d + d * d / 10)
+        epochs = study.training.epochs if study.training else 0
+        per_example = epochs * (1 + d / 3) + (t + 50) * (10 + d + d * d / 10)
         nanoseconds = len(study.delta) * (1e6 + (t + 50) * d**3 + n * per_example).sum()
     return 1e-9 * (1 + refits) * nanoseconds
 
@@ -44,19 +47,34 @@ def bytes_per_replicate(study: Study) -> tuple[int, int]:
     return each.pop("theta") * int(study.d[-1]), sum(each.values())
 
 
-def task_bytes(study: Study, block: int) -> int:
-    """The largest sample with its encodings, a few Hessians, and a block's results with their copies."""
+def union_cells(studies: Sequence[Study]) -> int:
+    """Of the grid that holds the δ, d and t of all these conditions."""
+    return math.prod(len({x for study in studies for x in getattr(study, axis)}) for axis in ("delta", "d", "t"))
+
+
+def _stored_bytes(studies: Sequence[Study]) -> int:
+    """Of one replicate, as it is written: over the union of the conditions' axes."""
+    theta = 8 * max(int(study.d[-1]) for study in studies)
+    return union_cells(studies) * (theta + max(bytes_per_replicate(study)[1] // cells(study) for study in studies))
+
+
+def _training_bytes(study: Study) -> int:
+    """The largest sample with its encodings, and a few Hessians."""
     d, n = int(study.d[-1]), study.n[-1]
     displacements = d if LeaveOneOut() in study.measurements else 0
     rows = 4 * (study.problem.width + 2) + 3 * study.polynomial_terms + displacements
-    return 8 * (n * rows + 16 * d * d) + 4 * block * sum(bytes_per_replicate(study))
+    return 8 * (n * rows + 16 * d * d)
 
 
-def block_size(study: Study) -> int:
-    """Replicates in a block: a power of two that takes about two seconds at the largest n."""
-    fitting = min(
-        BLOCK_SECONDS / seconds_per_replicate(study, study.n[-1]), BLOCK_BYTES / sum(bytes_per_replicate(study))
-    )
+def task_bytes(studies: Sequence[Study], block: int | None = None) -> int:
+    """What training takes in the largest of these conditions, and a block's results with their copies."""
+    return max(map(_training_bytes, studies)) + 4 * (block or block_size(studies)) * _stored_bytes(studies)
+
+
+def block_size(studies: Sequence[Study]) -> int:
+    """Replicates in a block: a power of two that takes about two seconds at the largest n, in the slowest condition."""
+    seconds = max(seconds_per_replicate(study, study.n[-1]) for study in studies)
+    fitting = min(BLOCK_SECONDS / seconds, BLOCK_BYTES / _stored_bytes(studies))
     return min(MOST_IN_BLOCK, 2 ** max(0, round(math.log2(fitting))))
 
 
@@ -64,22 +82,36 @@ def disk_bytes(study: Study, replicates: int, n: list[int]) -> int:
     """Before compression, but without the padding, which compresses to nothing."""
     total = 0
     for size in n:
-        d = study.d[: study.sizes_at(size)]
+        d = study.d[study.trained_at(size)]
         curves = bytes_per_replicate(study)[1] * len(d) // len(study.d)
         theta = 8 * len(study.delta) * len(study.t) * int(d.sum())
         total += replicates * curves + min(replicates, study.keep_theta or replicates) * theta
     return total
 
 
-def check_limits(study: Study, folder: Path, already_stored: int) -> None:
-    if cells(study) > MOST_CELLS:
-        raise InputError(f"its grid of δ, d and t has {cells(study):,} cells, and the limit is {MOST_CELLS:,}")
-    if (needed := task_bytes(study, block_size(study))) > MOST_TASK_BYTES:
+def check_condition(study: Study) -> None:
+    _check_grid([study])
+
+
+def _check_grid(studies: Sequence[Study]) -> None:
+    if (count := union_cells(studies)) > MOST_CELLS:
+        raise InputError(f"its grid of δ, d and t has {count:,} cells, and the limit is {MOST_CELLS:,}")
+    if (needed := task_bytes(studies)) > MOST_TASK_BYTES:
         raise InputError(
             f"one task would need {needed / 2**30:,.1f} GiB of memory; the limit is {MOST_TASK_BYTES // 2**30} GiB. "
             "Lower the largest n, the largest size or `checkpoints`"
         )
-    needed = disk_bytes(study, study.replicates, study.n) - already_stored
+
+
+def check_limits(studies: Sequence[Study], folder: Path, already_stored: int) -> None:
+    """Of the conditions together."""
+    _check_grid(studies)
+    if len(studies) > 1 and (count := len(studies) * len(studies[0].n) * union_cells(studies)) > MOST_SUMMARY_CELLS:
+        raise InputError(
+            f"its conditions, n, δ, d and t make {count:,} cells, and the limit is {MOST_SUMMARY_CELLS:,}. "
+            "Lower `checkpoints`, or split the study"
+        )
+    needed = sum(disk_bytes(study, study.replicates, study.n) for study in studies) - already_stored
     require_disk(folder, needed, "Lower `replicates`, set `keep_theta`, or choose another results folder")
 
 

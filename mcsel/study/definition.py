@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from mcsel.base.arrays import Floats, Integers
 from mcsel.base.errors import InputError
@@ -21,14 +21,14 @@ from mcsel.problems.base import Problem, RuleNeeds
 from mcsel.problems.noise import Flip
 from mcsel.problems.table import Table
 from mcsel.problems.targets import IntervalsProblem
-from mcsel.study.families import MOST_PARAMETERS, AnyFamily, Family, NestedModels
-from mcsel.study.sections import ClaimSettings, LocalStart, Training, Until
+from mcsel.study.families import MOST_PARAMETERS, AnyFamily, Family, NestedModels, NetworkFamily
+from mcsel.study.sections import ClaimSettings, LocalStart, Training, Until, ZeroStart
 from mcsel.training.measurements import Measurement
-from mcsel.training.schedule import Schedule, checkpoints
+from mcsel.training.schedule import ONLY_LIMIT, Schedule, checkpoints
 
 
 class Study(Settings):
-    """One study file."""
+    """One study file, or one of its conditions."""
 
     seed: Annotated[Whole, Field(ge=0)] = 0
     """With n and the replicate's number, it fixes each D_n."""
@@ -43,7 +43,7 @@ class Study(Settings):
     loss: AnyLoss = Field("square", validate_default=True)
     """The loss to train on and to score by."""
     training: Training | None = Field(None, validate_default=True)
-    """Needed by every machine but `intervals`."""
+    """How to train. Without it, a convex problem is just solved, from θ = 0, and `t` is only `inf`."""
     criteria: Annotated[Several[AnyCriterion], Field(max_length=64)] = Field(
         ["o", "o_limit", "c"], validate_default=True
     )
@@ -54,6 +54,8 @@ class Study(Settings):
     """Adds replicates until a goal is met. It can be changed later."""
     keep_theta: Count | None = None
     """Store θ for only this many replicates at each n; it is most of a store's size."""
+    vary: dict[str, dict[str, Any]] = Field(default_factory=dict, exclude=True)
+    """Factors, which are crossed: see [Factors](../factors.md#factors). Levels can be added later."""
 
     @field_validator("until")
     @classmethod
@@ -62,16 +64,21 @@ class Study(Settings):
             raise ValueError(f"most is {until.most:,}, which is fewer than `replicates`")
         return until
 
+    @field_validator("machine")
+    @classmethod
+    def _follows_n(cls, machine: NestedModels, info: ValidationInfo) -> NestedModels:
+        return machine.for_sample_sizes(info.data.get("n", [2]))
+
     @field_validator("problem")
     @classmethod
-    def _suits_machine(cls, problem: Problem, info: ValidationInfo) -> Problem:
+    def _can_be_searched(cls, problem: Problem, info: ValidationInfo) -> Problem:
         machine: NestedModels | None = info.data.get("machine")
-        if machine is None:
-            return problem
         exact = isinstance(problem, IntervalsProblem) and isinstance(problem.noise, Flip) and not problem.points
-        if not machine.smooth and not exact:
-            raise ValueError("the `intervals` machine needs the `intervals` problem with `flip` noise, and no `points`")
-        return problem.suited_to(machine.machine_class(problem))
+        if machine and not machine.smooth and not (exact and problem.bounded):
+            raise ValueError(
+                "the `intervals` machine needs the `intervals` problem with `flip` noise, uniform x and no `points`"
+            )
+        return problem
 
     @field_validator("loss", mode="before")
     @classmethod
@@ -98,8 +105,15 @@ class Study(Settings):
     @field_validator("training")
     @classmethod
     def _given_if_needed(cls, training: Training | None, info: ValidationInfo) -> Training | None:
-        if (machine := info.data.get("machine")) and machine.smooth != (training is not None):
-            raise ValueError("is missing" if machine.smooth else "the `intervals` machine is fitted exactly; remove it")
+        machine, problem, loss = (info.data.get(key) for key in ("machine", "problem", "loss"))
+        if not (machine and problem and loss):
+            return training
+        if training and not machine.smooth:
+            raise ValueError("the `intervals` machine is fitted exactly; remove it")
+        if machine.smooth and not training and not _is_convex(machine.machines(problem.width)[-1], loss):
+            raise ValueError("is missing. Only a convex problem, such as least squares, can be solved without it")
+        if training and isinstance(training.start, ZeroStart) and isinstance(machine, NetworkFamily):
+            raise ValueError("a network cannot learn from `start: zero`, where no unit has a gradient; start at random")
         return training
 
     @field_validator("criteria")
@@ -115,6 +129,12 @@ class Study(Settings):
         if count > 1:
             raise ValueError(f"{label} is listed twice")
         return criteria
+
+    @model_validator(mode="after")
+    def _with_suited_problem(self) -> Self:
+        needs = rule_needs(self.machine, None, self.loss)  # Building a machine could mean reading a table.
+        vars(self)["problem"] = self.problem.suited_to(self.machine.machine_class(self.problem), needs)
+        return self
 
     @property
     def labels(self) -> list[str]:
@@ -149,6 +169,12 @@ class Study(Settings):
     def local_start(self) -> LocalStart | None:
         return self.training.start if self.training and isinstance(self.training.start, LocalStart) else None
 
+    def with_n(self, n: list[int]) -> Self:
+        study = self.model_copy(update={"n": n, "machine": self.machine.for_sample_sizes(n)})
+        for derived in ("largest", "d"):
+            vars(study).pop(derived, None)
+        return study
+
     def with_radius(self, radius: float) -> Self:
         assert self.training
         start = self.training.start.model_copy(update={"radius": radius})
@@ -161,9 +187,7 @@ class Study(Settings):
 
     @property
     def is_convex(self) -> bool:
-        if self.largest is None or not self.loss.convex:
-            return False
-        return self.largest.linear_score if self.loss.needs_labels else self.largest.is_linear
+        return self.largest is not None and _is_convex(self.largest, self.loss)
 
     @property
     def polynomial_terms(self) -> int:
@@ -172,7 +196,9 @@ class Study(Settings):
 
     @property
     def schedule(self) -> Schedule | None:
-        return Schedule(Descent(self.training.rate), self.t) if self.training else None
+        if self.training:
+            return Schedule(Descent(self.training.rate), self.t)
+        return ONLY_LIMIT if self.machine.smooth else None
 
     @property
     def delta(self) -> list[float]:
@@ -190,9 +216,9 @@ class Study(Settings):
             raise InputError(f"machine: the largest has {sizes[-1]:,} parameters, and the limit is {MOST_PARAMETERS:,}")
         return np.array(sizes)
 
-    def sizes_at(self, n: int) -> int:
-        """How many of the sizes are trained at this n; the smallest always is."""
-        return max(1, int((self.d <= self.machine.grow.largest(n)).sum())) if self.machine.grow else len(self.d)
+    def trained_at(self, n: int) -> Integers:
+        """The positions in `d` of the sizes that are trained at this n."""
+        return self.machine.trained_at(n, self.d)
 
     @property
     def custom_parts(self) -> list[Part]:
@@ -200,7 +226,16 @@ class Study(Settings):
         return [part for part in parts if isinstance(part, Part) and not type(part).__module__.startswith("mcsel.")]
 
     def rule_needs(self, refine: int = 1) -> RuleNeeds:
-        return RuleNeeds(self.polynomial_terms, self.loss.quadratic, refine)
+        return rule_needs(self.machine, self.largest, self.loss)._replace(refine=refine)
+
+
+def rule_needs(family: NestedModels, largest: Machine | None, loss: Loss) -> RuleNeeds:
+    terms = largest.d if largest and largest.polynomial else 0
+    return RuleNeeds(terms, loss.quadratic, least_squares=loss.quadratic and family.is_linear_in_x)
+
+
+def _is_convex(machine: Machine, loss: Loss) -> bool:
+    return loss.convex and (machine.linear_score if loss.needs_labels else machine.is_linear)
 
 
 def _labels(criteria: list[Criterion]) -> list[str]:

@@ -2,12 +2,12 @@
 
 import math
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PrivateAttr, model_validator
 
-from mcsel.base.arrays import Floats
+from mcsel.base.arrays import Floats, Integers
 from mcsel.base.errors import InputError
 from mcsel.base.kinds import AnyKind
 from mcsel.base.settings import Count, Grid, Part, Positive, Settings, Whole
@@ -52,6 +52,23 @@ class NestedModels(Part):
     @abstractmethod
     def learner(self, inputs: int, loss: Loss, schedule: Schedule | None) -> "Learner": ...
 
+    @property
+    def grows(self) -> bool:
+        """Whether the sizes that are trained depend on n."""
+        return self.grow is not None
+
+    @property
+    def is_linear_in_x(self) -> bool:
+        return False
+
+    def for_sample_sizes(self, n: list[int]) -> Self:
+        """The family as a study with these n has it."""
+        return self
+
+    def trained_at(self, n: int, d: Integers) -> Integers:
+        """The positions of the sizes that are trained at this n; there is always one."""
+        return np.arange(max(1, (d <= self.grow.largest(n)).sum()) if self.grow else len(d))
+
     def machine_class(self, problem: Problem) -> type[Machine] | None:
         """It says what the machines can do, and so sets defaults. An exact search has none."""
         return None
@@ -84,14 +101,45 @@ class Family(NestedModels):
         return self.builds or type(self.machines(problem.width)[-1])
 
 
-class _LinearInTheta(Family):
-    d: Grid[Size]
+class LinearInTheta(Family):
+    d: Grid[Size] | None = None
     """The sizes."""
+    d_over_n: Grid[Annotated[Positive, Field(le=MOST_PARAMETERS)]] | None = None
+    """Instead of `d`, the sizes as multiples of n, which may pass 1. Each is rounded, and is at least 1."""
     output: OutputName = "linear"
     """The output function."""
 
+    _sample_sizes: list[int] = PrivateAttr(default_factory=list)
 
-class PolynomialFamily(_LinearInTheta):
+    @model_validator(mode="after")
+    def _has_sizes(self) -> Self:
+        if (self.d is None) == (self.d_over_n is None):
+            raise ValueError("needs its sizes, as either `d` or `d_over_n`")
+        if self.d_over_n and self.grow:
+            raise ValueError("`grow` limits the sizes in `d`, and `d_over_n` follows n already; remove one")
+        return self
+
+    @property
+    def grows(self) -> bool:
+        return bool(self.grow or self.d_over_n)
+
+    def for_sample_sizes(self, n: list[int]) -> Self:
+        family = self.model_copy()
+        family._sample_sizes = n if self.d_over_n else []
+        return family
+
+    def _in_proportion_to(self, n: int) -> set[int]:
+        return {max(1, math.floor(ratio * n + 0.5 + 1e-9)) for ratio in self.d_over_n or ()}
+
+    @property
+    def _d(self) -> list[int]:
+        return self.d or sorted(set().union(*map(self._in_proportion_to, self._sample_sizes)))
+
+    def trained_at(self, n: int, d: Integers) -> Integers:
+        return np.searchsorted(d, sorted(self._in_proportion_to(n))) if self.d_over_n else super().trained_at(n, d)
+
+
+class PolynomialFamily(LinearInTheta):
     """The first d orthonormal Legendre polynomials of one input."""
 
     kind: Literal["polynomial"] = "polynomial"
@@ -100,22 +148,29 @@ class PolynomialFamily(_LinearInTheta):
     def machines(self, inputs: int) -> list[Machine]:
         if inputs != 1:
             raise InputError(f"machine: a polynomial reads one input, but the problem has {inputs}")
-        return [Polynomial(d, self.output) for d in self.d]
+        return [Polynomial(d, self.output) for d in self._d]
 
 
-class LinearFamily(_LinearInTheta):
+class LinearFamily(LinearInTheta):
     """A constant and the first d − 1 inputs. With `kl` on class labels it is logistic regression."""
 
     kind: Literal["linear"] = "linear"
+    intercept: bool = True
+    """With `false` there is no constant, and size d has the first d inputs."""
     builds = Linear
 
+    @property
+    def is_linear_in_x(self) -> bool:
+        return self.output == "linear"
+
     def machines(self, inputs: int) -> list[Machine]:
-        if self.d[-1] > inputs + 1:
-            raise InputError(f"machine.d: {self.d[-1]} is more than a constant and the problem's {inputs} input(s)")
-        return [Linear(d, self.output) for d in self.d]
+        if self._d[-1] > inputs + self.intercept:
+            setting, constant = "d" if self.d else "d_over_n", "a constant and " * self.intercept
+            raise InputError(f"machine.{setting}: {self._d[-1]} is more than {constant}the problem's {inputs} input(s)")
+        return [Linear(d, self.output) for d in self._d]
 
     def prepare(self, x: Floats) -> Floats:
-        return np.concatenate([np.ones_like(x[..., :1]), x], axis=-1)
+        return np.concatenate([np.ones_like(x[..., :1]), x], axis=-1) if self.intercept else x
 
 
 class NetworkFamily(Family):

@@ -13,11 +13,15 @@ FEWEST_REPLICATES = 50
 
 
 class Start(Part):
+    """Where training begins."""
+
+
+class DrawnStart(Start):
     direction: Annotated[Literal["replicate", "fixed"], AnyCase] = "replicate"
     """Whether its random part is drawn for each replicate, or once for the study."""
 
 
-class LocalStart(Start):
+class LocalStart(DrawnStart):
     """θ_0 = θ* + radius · n^−δ · u for a random unit vector u: the setting of Theorem 1."""
 
     kind: Literal["local"] = "local"
@@ -28,12 +32,18 @@ class LocalStart(Start):
     inputs that is twice the noise's standard deviation. A stored study keeps the radius that it ran with."""
 
 
-class RandomStart(Start):
+class RandomStart(DrawnStart):
     """Independent normal weights, scaled by each layer's fan-in. It knows nothing of θ*."""
 
     kind: Literal["random"] = "random"
     scale: NonNegative = 0.5
     """Multiplies the weights."""
+
+
+class ZeroStart(Start):
+    """θ_0 = 0, from which least squares ends at the fit of least norm."""
+
+    kind: Literal["zero"] = "zero"
 
 
 class Training(Settings):

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mcsel.base.arrays import Floats
+from mcsel.base.arrays import Floats, Integers
 from mcsel.base.variables import variable
 from mcsel.models.points import Points
 from mcsel.training.closed_form import train_in_closed_form
@@ -29,8 +29,8 @@ class Learner(ABC):
     def sizes(self) -> list[int]: ...
 
     @abstractmethod
-    def smallest(self, count: int) -> Self:
-        """The learner of only the first sizes."""
+    def only(self, positions: Integers) -> Self:
+        """The learner of only these sizes."""
 
     @abstractmethod
     def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
@@ -55,8 +55,8 @@ class Iterative(Learner):
     def sizes(self) -> list[int]:
         return [engine.machine.d for engine in self.engines]
 
-    def smallest(self, count: int) -> Self:
-        return replace(self, engines=self.engines[:count])
+    def only(self, positions: Integers) -> Self:
+        return replace(self, engines=[self.engines[size] for size in positions])
 
     def each(self, x: Floats, y: Floats, *, condense: bool) -> Iterator[tuple[Members, int, Engine, Points]]:
         """Every group of replicates with every size. The largest machine's encoding serves all sizes."""
@@ -117,8 +117,8 @@ class ExactSearch(Learner):
     def sizes(self) -> list[int]:
         return (self.classes.limits + 1).tolist()
 
-    def smallest(self, count: int) -> Self:
-        return replace(self, classes=replace(self.classes, limits=self.classes.limits[:count]))
+    def only(self, positions: Integers) -> Self:
+        return replace(self, classes=replace(self.classes, limits=self.classes.limits[positions]))
 
     def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
         shape = (len(y), 1, len(self.sizes), 1)

@@ -45,7 +45,7 @@ def tame_fits(evidence: Evidence, sizes: Sequence[int], margin: int = 1) -> Onse
     tame_from = margin * np.maximum.accumulate(first_n)
     wildest = evidence.plan.name_sizes([evidence.plan.d[first_n.argmax()]])
     until_then = f"fits at {'the largest sizes' if evidence.study.machine.grow else wildest} are often wild"
-    return _onset(evidence, lambda n: n >= tame_from[evidence.study.sizes_at(n) - 1], until_then)
+    return _onset(evidence, lambda n: n >= tame_from[evidence.study.trained_at(n)[-1]], until_then)
 
 
 def tame_up_to_best(evidence: Evidence) -> Onset:
@@ -60,7 +60,7 @@ def small_misfit(evidence: Evidence) -> Onset:
     nat = float(evidence.study.loss.per_nat(errors[-1]))
 
     def is_small(n: int) -> bool:
-        largest = evidence.study.sizes_at(n) - 1
+        largest = evidence.study.trained_at(n)[-1]
         return n > evidence.study.n[-1] * 4 or errors[largest] - errors[-1] <= nat * d[largest] / (2 * n)
 
     return _onset(evidence, is_small, "even the largest size is too small for the target")

@@ -50,14 +50,20 @@ class Claim(NamedTuple):
     judge: Callable[[Evidence], Iterator[Finding]]
     # Whether it is judged at each δ, and so is not applicable at each.
     by_delta: bool
+    # Whether it follows the same sizes from one n to the next.
+    follows_sizes: bool
 
 
 CLAIMS: list[Claim] = []
 
 
-def claim(*, by_delta: bool = False) -> Callable[[Callable[[Evidence], Iterator[Finding]]], None]:
+def claim(
+    *, by_delta: bool = False, follows_sizes: bool = True
+) -> Callable[[Callable[[Evidence], Iterator[Finding]]], None]:
     """Register a function as the claim of its name. Its docstring is the statement that readers see."""
-    return lambda judge: CLAIMS.append(Claim(judge.__name__, " ".join((judge.__doc__ or "").split()), judge, by_delta))
+    return lambda judge: CLAIMS.append(
+        Claim(judge.__name__, " ".join((judge.__doc__ or "").split()), judge, by_delta, follows_sizes)
+    )
 
 
 def at_last_n(band: Band, *, percent: bool = False) -> str:

@@ -53,7 +53,7 @@ def c_consistency(evidence: Evidence) -> Iterator[Finding]:
         return for_each_criterion(evidence, "c", _finds_best_size)
     study = evidence.study
     # Growing sizes are measured from the least error of any function, which a list that has run out cannot reach.
-    if study.machine.grow and len(study.n) > 1 and study.sizes_at(study.n[-1]) == study.sizes_at(study.n[-2]):
+    if study.machine.grow and len(study.n) > 1 and evidence.trained_at(study.n[-1]) == evidence.trained_at(study.n[-2]):
         raise NotApplicable("It assumes sizes that keep growing, and no new one is trained at the largest n.")
     return for_each_criterion(evidence, "c", partial(_tends_to_zero, if_so="holds", if_not="fails"))
 

@@ -41,7 +41,7 @@ def stopping_gain(span: Span) -> Floats:
 def capped_stopping_gain(span: Span) -> Floats:
     """The same, capped at half a nat's worth of loss (for `square`, the smallest machine's least error): a lower
     bound that one wild limit cannot make noisy."""
-    cap = float(span.study.loss.per_nat(np.array(span.store.plan.optima[0].error))) / 2
+    cap = float(span.study.loss.per_nat(np.array(span.plan.optima[0].error))) / 2
     control = span.controlled(np.zeros_like(span["true_error"]), "true_control")
     return np.minimum(_over_the_limit(span["true_error"]), cap or np.inf) + _over_the_limit(control)
 
@@ -50,11 +50,13 @@ def _over_the_limit(errors: Floats) -> Floats:
     return errors[..., -1:] - errors
 
 
-@claim(by_delta=True)
+@claim(by_delta=True, follows_sizes=False)
 def finite_stopping(evidence: Evidence) -> Iterator[Finding]:
     """Stopping at some finite epoch generalises better than training to the end."""
     evidence.require_smooth()
     evidence.require_noise()
+    if not evidence.study.training:
+        raise NotApplicable("It is about stopping early, and this study has no `training` to stop.")
     for delta in evidence.study.delta:
         yield replace(_finite_stopping(evidence, delta), delta=delta or None)
 

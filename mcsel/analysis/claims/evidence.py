@@ -11,7 +11,7 @@ from mcsel.analysis.intervals import Band, mean_band, share_band
 from mcsel.analysis.tally import Tally
 from mcsel.base.arrays import Floats
 from mcsel.criteria.base import Criterion
-from mcsel.storage.plan import Plan, as_good
+from mcsel.storage.plan import ConditionPlan, as_good
 from mcsel.study.definition import Study
 
 
@@ -22,7 +22,7 @@ class NotApplicable(Exception):
 @dataclass(frozen=True)
 class Evidence:
     study: Study
-    plan: Plan
+    plan: ConditionPlan
     summary: xr.Dataset
     batches: xr.Dataset
 
@@ -81,7 +81,7 @@ class Evidence:
         return max(1e-14 * abs(optimum.error) + 1e-26 * optimum.scale for optimum in self.plan.optima) or 1e-300
 
     def trained_at(self, n: int) -> list[int]:
-        return self.plan.d[: self.study.sizes_at(n)]
+        return self.study.d[self.study.trained_at(n)].tolist()
 
     @property
     def best_size(self) -> str:
@@ -104,11 +104,7 @@ class Evidence:
         return bool(self.study.machine.grow) and self.truth_is_larger
 
     def well_specified(self) -> list[int]:
-        """The sizes that are as good as any function."""
-        floor, pairs = self.plan.floor, zip(self.plan.d, self.plan.optima, strict=True)
-        if floor is None or self.study.problem.beyond_machines:
-            return []
-        return [d for d, optimum in pairs if as_good(optimum.error, floor, optimum.scale)]
+        return well_specified(self.study, self.plan)
 
     def broken(self, sizes: Sequence[int] | None = None) -> str | None:
         """Which of the paper's assumptions fail, and at which sizes."""
@@ -124,7 +120,7 @@ class Evidence:
         if broken := self.broken(sizes):
             return broken
         if not (self.study.local_start or self.study.is_convex):
-            return "It assumes that training ends near θ* (A2), which a random start cannot promise here."
+            return "It assumes that training ends near θ* (A2), which only a local start can promise here."
         return None
 
     def regular(self, sizes: Sequence[int]) -> list[int]:
@@ -146,7 +142,16 @@ class Evidence:
     def require_local_start(self) -> None:
         self.require_smooth()
         if not self.study.local_start:
-            raise NotApplicable("It assumes a start within O(n^-δ) of θ*, and this study starts at random.")
+            raise NotApplicable("It assumes a start within O(n^-δ) of θ*, which only `training.start: local` gives.")
+
+
+def well_specified(study: Study, plan: ConditionPlan) -> list[int]:
+    """The sizes that are as good as any function."""
+    if plan.floor is None or study.problem.beyond_machines:
+        return []
+    return [
+        d for d, optimum in zip(plan.d, plan.optima, strict=True) if as_good(optimum.error, plan.floor, optimum.scale)
+    ]
 
 
 def _as_clause(broken: str) -> str:

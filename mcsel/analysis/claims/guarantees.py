@@ -15,7 +15,7 @@ from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import statistic
 from mcsel.base.arrays import Floats
 from mcsel.base.digits import with_error, with_limits
-from mcsel.storage.plan import Plan
+from mcsel.storage.plan import ConditionPlan
 from mcsel.study.definition import Study
 from mcsel.study.families import IntervalsFamily
 
@@ -27,10 +27,10 @@ TAIL_BEGINS = 0.2
 @statistic("share of replicates with θ̂ far from θ*", BY_SIZE, needs="distance")
 def far_frequency(span: Span) -> Floats:
     """P(|θ̂ − θ*| > r), with r as in `lemma_1`."""
-    return 1.0 * (span["distance"][..., -1] > _radius(span.study, span.store.plan))
+    return 1.0 * (span["distance"][..., -1] > _radius(span.study, span.plan))
 
 
-def _radius(study: Study, plan: Plan) -> float:
+def _radius(study: Study, plan: ConditionPlan) -> float:
     return study.claims.radius or plan.optima[plan.d.index(plan.d_star)].far / math.sqrt(study.n[-1])
 
 
@@ -116,13 +116,13 @@ def worst_gap(span: Span) -> Floats:
 @statistic("share of replicates that break the VC bound", BY_SIZE, needs="worst_gap")
 def vc_bound_broken(span: Span) -> Floats:
     """For any classifier of the class."""
-    return 1.0 * (span["worst_gap"][..., -1] > _vc_margins(span.study, span.n)[: len(span.d)])
+    return 1.0 * (span["worst_gap"][..., -1] > _vc_margins(span.study, span.n)[span.sizes])
 
 
 @statistic("share of replicates that break the finite-class bound", BY_SIZE, needs="worst_gap")
 def finite_class_bound_broken(span: Span) -> Floats:
     """For any classifier of the class. Without a grid the bound is infinite."""
-    return 1.0 * (span["worst_gap"][..., -1] > _finite_margins(span.study, span.n)[: len(span.d)])
+    return 1.0 * (span["worst_gap"][..., -1] > _finite_margins(span.study, span.n)[span.sizes])
 
 
 def _bound(evidence: Evidence, name: str, margins: Callable[[Study, int], Floats]) -> Finding:

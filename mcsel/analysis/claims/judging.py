@@ -72,7 +72,7 @@ def judged(
     if outside:
         return replace(finding, outside=True, reason=f"{finding.reason} {outside}")
     if evidence.study.loss.smooth and not evidence.study.problem.bounded:
-        return noted(finding, "The noise is unbounded, against A4, which the paper calls stronger than needed.")
+        return noted(finding, "The examples are unbounded, against A4, which the paper calls stronger than needed.")
     return finding
 
 

@@ -1,7 +1,8 @@
-const data = JSON.parse(document.getElementById("data").textContent);
+const conditions = JSON.parse(document.getElementById("data").textContent);
+const condition = document.getElementById("condition");
 const controls = Object.fromEntries(["n", "delta", "d"].map((name) => [name, document.getElementById(name)]));
 const options = { responsive: true, displayModeBar: false };
-const truth = data.errors.find((error) => error.name === "generalization_error");
+let data;
 const narrow = () => window.innerWidth < 720;
 
 // Plotly reads some HTML in labels.
@@ -34,6 +35,7 @@ function layout(yaxis) {
 }
 
 function drawSurface(n, delta) {
+  const truth = data.errors.find((error) => error.name === "generalization_error");
   const [mean, se] = [truth.mean[n][delta], truth.se[n][delta]];
   const z = mean.map((row) => row.map((value) => (value > 0 ? Math.log10(value) : null)));
   const finite = z.flat().filter((value) => value !== null);
@@ -80,7 +82,7 @@ function drawCurves(n, delta, d) {
     return {
       type: "scatter", mode: "lines+markers", name: error.label, y: mean, hoverinfo: "text",
       text: mean.map((value, k) => `${error.label}, ${place(k)}: ${withError(value, se[k])}`),
-      line: { color: error.colour, dash: error.name === "estimated_error" ? "dash" : "solid" },
+      line: { color: error.colour, dash: ["empirical_error", "generalization_error"].includes(error.name) ? "solid" : "dash" },
       marker: { size: 5 },
       error_y: { array: se.map((value) => 1.96 * value), thickness: 1, width: 0, color: error.colour },
     };
@@ -94,18 +96,26 @@ async function draw() {
   const [n, delta, d] = Object.values(controls).map((control) => control.selectedIndex);
   for (const rows of document.querySelectorAll("#league tbody")) {
     const sameDelta = Number(rows.dataset.delta) === Number(data.delta[delta].toPrecision(3));
-    rows.hidden = !(sameDelta && Number(rows.dataset.n) === data.n[n]);
+    rows.hidden = !(sameDelta && Number(rows.dataset.condition) === condition.selectedIndex && Number(rows.dataset.n) === data.n[n]);
   }
   await Promise.all([drawSurface(n, delta), drawCurves(n, delta, d)]);
   document.body.dataset.drawn = [n, delta, d].join();
 }
 
-for (const [name, control] of Object.entries(controls)) {
-  control.append(...data[name].map((value) => new Option(name === "delta" ? Number(value.toPrecision(3)) : value)));
-  control.selectedIndex = name === "d" ? data.bestSize : data[name].length - 1;
-  control.addEventListener("change", draw);
+function showCondition() {
+  data = conditions[condition.selectedIndex];
+  for (const [name, control] of Object.entries(controls)) {
+    const before = control.value;
+    control.replaceChildren(...data[name].map((value) => new Option(name === "delta" ? Number(value.toPrecision(3)) : value)));
+    control.value = name === "d" ? data.d[data.bestSize] : before;
+    if (control.selectedIndex < 0) control.selectedIndex = data[name].length - 1;
+  }
+  controls.delta.parentElement.hidden = !data.delta[0];
+  controls.d.parentElement.hidden = data.t.length === 1;
+  draw();
 }
-document.getElementById("surface").style.height = `${440 + data.criteria.length * (narrow() ? 16 : 4)}px`;
-controls.delta.parentElement.hidden = !data.delta[0];
-controls.d.parentElement.hidden = data.t.length === 1;
-draw();
+
+for (const control of Object.values(controls)) control.addEventListener("change", draw);
+condition.addEventListener("change", showCondition);
+document.getElementById("surface").style.height = `${440 + conditions[0].criteria.length * (narrow() ? 16 : 4)}px`;
+showCondition();
