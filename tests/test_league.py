@@ -41,7 +41,9 @@ def test_ties_and_shares_are_those_of_the_replicates(folder, summary, sd):
     choices = mcsel.open_choices(folder.path).sel(setting)
     table = export.league_table(summary.sel(setting)).set_index("criterion")
     best = choices.true_error.sel(criterion=table.index[0])
-    assert np.isclose(best.mean(), choices.true_error.mean("replicate").min(), 1e-12) and table.notes.iloc[0].startswith("*")
+    assert np.isclose(best.mean(), choices.true_error.mean("replicate").min(), 1e-12) and table.notes.iloc[
+        0
+    ].startswith("*")
     for label, row in table.iloc[1:].iterrows():
         own = choices.sel(criterion=label)
         if (own.true_error != best).any():
@@ -110,10 +112,10 @@ def test_every_table_compiles_within_the_page_and_keeps_labels_as_text(summary, 
     )
     tables += export.league_latex(part.sel(sd=2, n=32, delta=0.5), "excess_error", "n", caption="100% mine")
     text, _ = compiled(
-        f"\\documentclass{{article}}\\usepackage[margin=2.5cm]{{geometry}}\\begin{{document}}{tables}\\end{{document}}",
+        f"\\documentclass{{article}}\\begin{{document}}{tables}\\end{{document}}",
         tmp_path,
     )
-    assert all(words in text for words in ("[a] σ", "& 50%", "#2", "100% mine", "too large (%)", "knowing"))
+    assert all(words in text for words in ("[a] σ", "& 50%", "#2", "100% mine", "too large", "knowing"))
 
 
 def test_every_criterion_has_its_own_colour_and_marker():

@@ -191,3 +191,9 @@ def test_the_manuals_whole_problem_runs(tmp_path):
     np.testing.assert_allclose(mcsel.open_summary(conclude(folder).path).optimal_error, least)
     groups = runpy.run_path(ROOT / "docs/examples/groups.py")["Groups"](means=[1, 0])
     mcsel.check_part(groups, loss=study_with(loss="smooth_01").loss)
+
+
+def test_exact_fits_tie_so_that_the_smallest_wins(tmp_path):
+    study = design({"kind": "sparse", "inputs": 30, "nonzero": 2}, [3, 10, 14, 30])
+    folder = run_here(tmp_path, **study, n=[10], criteria=["o_limit", "aic"])
+    assert (mcsel.open_choices(folder.path).chosen_d == 10).all()

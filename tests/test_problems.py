@@ -39,7 +39,9 @@ def test_noise_rules_integrate_a_bounded_loss(noise, density):
     problem = {"kind": "polynomial", "coefficients": [0.3], "noise": noise | {"sd": 0.5}}
     laboratory = Laboratory(study_with(problem=problem, machine={"kind": "polynomial", "d": [1]}, loss="smooth_01"))
     expected = quad(lambda z: (1 - np.exp(-((0.3 + 0.5 * z - 1) ** 2))) * density.pdf(z), *density.support())[0]
-    assert laboratory.oracle.true_errors(np.ones((1, 1, 1, 1, 1)), [0])["true_error"].item() == pytest.approx(expected, 1e-8)
+    assert laboratory.oracle.true_errors(np.ones((1, 1, 1, 1, 1)), [0])["true_error"].item() == pytest.approx(
+        expected, 1e-8
+    )
 
 
 @pytest.mark.parametrize(

@@ -46,11 +46,11 @@ def factors_of(summary: xr.Dataset) -> list[str]:
 
 
 def conditions_of(summary: xr.Dataset) -> Iterator[tuple[Levels, xr.Dataset]]:
-    """Each condition of a selection, as the summary of its own study would be. Its levels are those that vary."""
+    """Each condition of a selection, as the summary of its own study would be."""
     factors = [name for name in factors_of(summary) if name in summary.dims]
     for place in np.ndindex(*(summary.sizes[name] for name in factors)):
         one = summary.isel(dict(zip(factors, place, strict=True)))
-        levels = {name: one[name].item() for name in factors if summary.sizes[name] > 1}
+        levels = {name: one[name].item() for name in factors_of(summary)}
         if "factors" not in summary.attrs:
             yield levels, one
         elif all((own := _on_its_own_axes(one)).sizes.values()):

@@ -60,24 +60,27 @@ def log_y(axes: Axes, shown: Any) -> None:
     """A log scale that spans the positive values in `shown`; bands that reach zero run off its foot."""
     values = drawable(shown)
     values = values[values > 0]
-    low, high = (values.min() / 2, values.max() * 2) if values.size else (0.1, 10)
+    low, high = (values.min() / 1.4, values.max() * 1.4) if values.size else (0.1, 10)
     axes.set_ylim(low, high)
     axes.set_yscale("log", nonpositive="clip")
     if high < 100 * low:
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 5, 7)))
     axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     axes.yaxis.set_minor_locator(NullLocator())
 
 
-def signed_log_y(axes: Axes, linear_within: float) -> None:
+def signed_log_y(axes: Axes, linear_within: float, ceiling: float = np.inf) -> None:
     """For differences of either sign. If they span too much for a linear scale, it is logarithmic away from zero."""
     low, high = axes.dataLim.intervaly
+    is_cut, high = 0 < ceiling < high, min(high, ceiling or np.inf)
     if 0 < 30 * linear_within < high < LARGEST:
         first = math.floor(math.log10(2 * linear_within))
         axes.set_yscale("symlog", linthresh=10.0**first)
         step = 1 + (math.floor(math.log10(high)) - first) // 6
         powers = 10.0 ** np.arange(first, math.log10(high) + 0.1, step)
         axes.yaxis.set_major_locator(FixedLocator([*-powers[powers < -1.2 * low], 0, *powers]))
+    if is_cut:
+        axes.set_ylim(1.5 * min(low, 0), high)
     axes.yaxis.set_major_formatter(FuncFormatter(_tick))
     axes.yaxis.set_minor_locator(NullLocator())
     axes.axhline(0, color="0.7", linewidth=0.8, zorder=1)

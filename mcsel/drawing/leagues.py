@@ -29,8 +29,8 @@ CAPTIONS = {
     "median": f"Median excess error: {_EXCESS}.",
     "behind": "Mean true error of each criterion's choice, less that of the best criterion on the same samples.",
     "regret": "Mean regret of each criterion's choice.",
-    "sizes": "How often each criterion chooses too small a size, the right one, or too large a one.",
-    "right_size": "How often each criterion chooses the right size.",
+    "sizes": "The percentage of samples in which each criterion chooses too small a size, the right one, or too large a one.",
+    "right_size": "The percentage of samples in which each criterion chooses the right size.",
 }
 BEST, TIE = "*", "="
 
@@ -121,7 +121,11 @@ class LeagueTables:
                     for group in groups
                 ]
                 column = self._column(heading, name, [cell for part in cells for cell in part])
-                columns.append(column if len(figures) > 1 else replace(column, group="", heading=heading))
+                columns.append(
+                    replace(column, heading=column.heading.removesuffix(" (%)"))
+                    if len(figures) > 1
+                    else replace(column, group="", heading=heading)
+                )
         rows = [(*group, criterion) for group in groups for criterion in self.league.criteria]
         caption = CAPTIONS.get(show, f"The {self.headings.get(show)} of each criterion's choice.")
         if show.endswith("_effect"):
@@ -154,7 +158,7 @@ class LeagueTables:
         used = {mark for column in columns for cell in column.cells if cell for mark in cell.marks}
         notes = {
             BEST: "The best.",
-            TIE: "Not surely behind the best, at the 95% level over its comparisons with the best.",
+            TIE: "Tied: not surely behind the best, at the 95% level.",
         }
         notes |= {mark: CAVEATS[name] for name, mark in self.marks.items()}
         notes = {mark: note for mark, note in notes.items() if mark in used}

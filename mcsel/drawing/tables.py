@@ -5,13 +5,13 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from mcsel.base.digits import superscript
 
 # What fits on a page of an article.
-MOST_COLUMNS, MOST_ROWS = 5, 36
+MOST_CHARACTERS, MOST_ROWS = 74, 36
 MOST_DIGITS = 7
 
 
@@ -40,16 +40,17 @@ class Column:
     decimals: int = 0
 
     @classmethod
-    def formatted(cls, group: str, heading: str, cells: list[Cell | None], most_decimals: int = 99) -> "Column":
+    def formatted(cls, group: str, heading: str, cells: list[Cell | None]) -> "Column":
         finite = [cell for cell in cells if cell and math.isfinite(cell.value)]
         usual = [cell for cell in finite if not cell.is_wild] or finite
         largest = max((abs(cell.value) for cell in usual), default=0)
         first_digit = math.floor(math.log10(largest)) if largest else 0
         errors = [cell.error for cell in usual if _is_uncertain(cell)]
         last_digit = math.floor(math.log10(min(errors) / 3)) if errors else first_digit - 2
-        power = 0 if (-2 <= first_digit <= 4 and last_digit <= 0) or most_decimals < 99 else first_digit
         last_digit = max(last_digit, first_digit + 1 - MOST_DIGITS)
-        return cls(group, heading, cells, power, min(max(0, power - last_digit), most_decimals))
+        # Small numbers are scaled so that the least of them has no zeros after the point.
+        power = 0 if last_digit >= -3 and last_digit <= 0 and first_digit <= 4 else min(first_digit, last_digit + 2)
+        return cls(group, heading, cells, power, max(0, power - last_digit))
 
     def digits(self, cell: Cell) -> Digits:
         """A wild value that would overflow the column takes a power of its own."""
@@ -66,6 +67,10 @@ class Column:
     @property
     def title(self) -> str:
         return self.heading + (f" (×10{superscript(self.power)})" if self.power else "")
+
+    @property
+    def characters(self) -> int:
+        return 1 + max(len(self.heading), *(len(self.text(cell)) + len(cell.marks) for cell in self.cells if cell))
 
     def text(self, cell: Cell | None) -> str:
         """In the units of its title, and without its marks."""
@@ -103,8 +108,12 @@ class Table:
 
     def pages(self) -> list["Table"]:
         """Parts that each fit on a page. Groups of rows, and of columns, stay whole."""
-        by_row = _packed([len(list(rows)) for _, rows in groupby(row[:-1] for row in self.rows)], MOST_ROWS)
-        by_column = _packed([width for _, width in self.groups] or [1] * len(self.columns), MOST_COLUMNS)
+        heights = [len(list(rows)) for _, rows in groupby(row[:-1] for row in self.rows)]
+        ends = list(accumulate([width for _, width in self.groups] or [1] * len(self.columns), initial=0))
+        widths = [sum(column.characters for column in self.columns[first:last]) for first, last in pairwise(ends)]
+        labels = sum(max(map(len, texts)) + 1 for texts in zip(self.keys, *self.rows, strict=True))
+        by_column = [slice(ends[part.start], ends[part.stop]) for part in _packed(widths, MOST_CHARACTERS - labels)]
+        by_row = [slice(sum(heights[: part.start]), sum(heights[: part.stop])) for part in _packed(heights, MOST_ROWS)]
         pages = list[Table]()
         for across in by_column:
             for down in by_row:
@@ -117,12 +126,12 @@ class Table:
 
 
 def _packed(lengths: Sequence[int], most: int) -> list[slice]:
-    edges, end = [0], 0
-    for length in lengths:
-        if end > edges[-1] and end + length - edges[-1] > most:
-            edges.append(end)
-        end += length
-    return list(map(slice, edges, [*edges[1:], end]))
+    """Runs of neighbours whose lengths add up to at most this, or that are alone."""
+    edges = [0]
+    for k in range(1, len(lengths)):
+        if sum(lengths[edges[-1] : k + 1]) > most:
+            edges.append(k)
+    return list(map(slice, edges, [*edges[1:], len(lengths)]))
 
 
 def markdown(table: Table) -> str:
@@ -178,7 +187,8 @@ def latex(table: Table, *, floating: bool = True) -> str:
     for page in table.pages():
         footnotes = "".join(f"{note}\\par\n" for note in _notes(page))
         parts.append(
-            f"\\begin{{table}}[htbp]\n\\centering\\footnotesize\\setlength{{\\tabcolsep}}{{3pt}}\n"
+            f"\\begin{{table}}[htbp]\n\\centering\\footnotesize\\setlength{{\\tabcolsep}}{{3pt}}"
+            "\\renewcommand{\\arraystretch}{1.15}\n"
             f"\\caption{{{_tex(page.caption)}}}\\smallskip\n{_tabular(page, [])}"
             f"\\par\\smallskip\\raggedright\n{footnotes}\\end{{table}}\n"
         )

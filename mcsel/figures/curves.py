@@ -94,7 +94,9 @@ def _against_d(title: str, y_label: str, panels: list[Panel], width: float | Non
             axes.plot(
                 d, exact, color=REFERENCE, alpha=0.45, linewidth=4, zorder=1, label="exact true error", gid="labelled"
             )
-        draw.signed_log_y(axes, _typical_optimism(curves.isel(d=slice(8))))
+        # An estimate that blows up runs off the top, rather than flatten the rest.
+        ceiling = 10 * np.nanmax(draw.drawable(np.abs(curves.generalization_error)), initial=0)
+        draw.signed_log_y(axes, _typical_optimism(curves.isel(d=slice(8))), ceiling)
         draw.size_x(axes, d.tolist(), curves.attrs.get("widths"))
     return page.finish(y_label)
 

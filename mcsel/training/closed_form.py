@@ -36,6 +36,11 @@ def train_in_closed_form(engine: Engine, sample: Points, start: Floats, schedule
         for r in ill_conditioned(curvature[:, 0]):
             for name, limit in _least_squares(engine, sample.take(slice(r, r + 1)), start[r]).items():
                 curves[name][r, :, -1] = limit
+    if np.isinf(t[-1]) and engine.machine.d >= sample.n:
+        # What is left of the residuals of an exact fit is rounding, which must not decide between such sizes.
+        floor, loss_curvature = engine.loss.parabola
+        is_exact = error[..., -1] - floor <= 1e-18 * loss_curvature * np.square(sample.y).max((1, 2))[:, None]
+        error[is_exact, -1], penalty[is_exact, -1] = floor, 0
     return curves
 
 
