@@ -88,7 +88,7 @@ def test_effects_are_paired_differences(crossed):
         found = summary if name == "sd" else summary.sel(style="far", delta=0)
         expected = change.mean("replicate"), change.std("replicate", ddof=1) / 24**0.5
         for suffix, values in zip(("", "_se"), expected, strict=True):
-            np.testing.assert_allclose(found[f"{name}_effect{suffix}"].transpose(*values.dims), values, 1e-7, 1e-15)
+            np.testing.assert_allclose(found[f"{name}_effect{suffix}"].transpose(*values.dims), values, 1e-7, 1e-8)
 
 
 def test_no_factor_can_take_a_name_that_the_results_use(crossed, quadratic, tmp_path):

@@ -155,3 +155,28 @@ def test_no_band_goes_below_zero_and_medians_are_drawn(summary):
     line = figures.by_factor(summary.sel(shape=ODD[0]), "sd", 32, median=True).axes[0].lines[2]
     median = summary.excess_quantile.sel(shape=ODD[0], n=32, delta=0.5, quantile=0.5, criterion="c")
     np.testing.assert_array_equal(line.get_xydata(), np.c_[summary.sd, median])
+
+
+def test_conditions_with_other_machines_are_marked_and_their_effect_has_one_baseline(tmp_path):
+    vary = {"sizes": {"machine.d": [[1, 2], [2, 3, 4]], "labels": ["small", "large"]}}
+    folder = run_here(tmp_path, vary=vary, n=[64], criteria=["aic", "o"])
+    summary, error = (
+        mcsel.open_summary(folder.path).sel(delta=0.5),
+        mcsel.open_choices(folder.path).true_error.sel(delta=0.5),
+    )
+    change = (error.sel(sizes="large") - error.sel(sizes="small")).mean("replicate")
+    np.testing.assert_allclose(summary.sizes_effect.sel(sizes="large"), change.T)
+    table = export.league_table(summary.sel(t=np.inf))
+    assert noted(table[table.sizes == "small"], "own_baseline") and not noted(
+        table[table.sizes == "large"], "own_baseline"
+    )
+    assert noted(table, "knows_optimum") == {"o"}
+    assert len(figures.errors_against_t(summary, d=1).axes) == 1
+
+
+def test_the_right_size_is_one_that_is_trained_at_that_n(tmp_path):
+    machine = {"kind": "polynomial", "d_over_n": [0.05, 0.1]}
+    table = export.league_table(
+        mcsel.open_summary(run_here(tmp_path, machine=machine, n=[20, 200], criteria="aic").path)
+    )
+    assert set(table["right size (%)"][table.n == 20]) == {"100"}

@@ -140,3 +140,17 @@ def test_a_setting_that_was_added_later_takes_its_default(place, tmp_path):
     with pytest.raises(mcsel.InputError, match="keep_theta: None, now 3"):
         admit(write_study(tmp_path / "other.yaml", keep_theta=3), folder)
     assert rerun(folder) == []
+
+
+def test_a_store_of_format_2_opens_whole_and_grows(tmp_path):
+    """Its level sd = 0.1 was added later, as was a size."""
+    folder = unpacked("format_2.zip", tmp_path)
+    trace, summary = mcsel.open_trace(folder.path).load(), mcsel.open_summary(folder.path)
+    assert trace.sd.values.tolist() == [0.1, 0.5] and trace.true_error.sel(sizes="one", d=2).isnull().all()
+    distance = ((trace.theta.fillna(0) - [0.5, 0.8, 0.6]) ** 2).sum("parameter").where(trace.true_error.notnull())
+    xr.testing.assert_allclose(trace.true_error, (trace.sd**2 + distance).transpose(*trace.true_error.dims))
+    np.testing.assert_allclose(summary.generalization_error, trace.true_error.mean("replicate"))
+    assert mcsel.read_verdicts(folder.path)[0]["factors"] == {"sd": 0.1, "sizes": "one"}
+    assert mcsel.open_choices(folder.path).chosen_d.sel(sizes="one").min() == 3
+    rerun(folder, replicates=7)
+    xr.testing.assert_allclose(mcsel.open_trace(folder.path).theta.sel(replicate=trace.replicate), trace.theta)

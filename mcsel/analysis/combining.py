@@ -1,5 +1,6 @@
 """The conditions' datasets as one, whose leading dimensions are the factors."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from mcsel.analysis.summary import estimate
 from mcsel.base.arrays import Floats, nonfinite_to_inf
 from mcsel.base.levels import as_coordinate
 from mcsel.base.variables import factor_attributes
-from mcsel.storage.plan import Plan
+from mcsel.storage.plan import Plan, as_good
 
 # Attributes of one condition's summary, which become variables over the factors.
 FACTS = {
@@ -60,6 +61,8 @@ def combined(plan: Plan, summaries: Sequence[xr.Dataset], excesses: Sequence[Flo
     for name, about in FACTS.items():
         values = np.reshape([each.attrs[name] for each in summaries], shape)
         summary[name] = described(factors, values, name.replace("_", " "), about)
+    about = "Its least_error, less the least of any condition with the same problem and loss."
+    summary["baseline_gap"] = described(factors, np.reshape(_baseline_gaps(plan), shape), "baseline gap", about)
     if any(condition.widths for condition in plan.conditions):
         units = [
             each.moved(np.array(each.widths or [0] * len(each.d)), ["d"], plan.axes[-1], 0) for each in plan.conditions
@@ -69,13 +72,27 @@ def combined(plan: Plan, summaries: Sequence[xr.Dataset], excesses: Sequence[Flo
     return summary.assign(_effects(plan, summary, excesses)).assign_attrs(replicates=plan.replicates)
 
 
+def _baseline_gaps(plan: Plan) -> list[float]:
+    """Conditions that differ only in their machines or training should be measured from one least error."""
+    tasks = [json.dumps([each.study["problem"], each.study["loss"]]) for each in plan.conditions]
+    least = dict.fromkeys(tasks, np.inf)
+    for task, condition in zip(tasks, plan.conditions, strict=True):
+        least[task] = min(least[task], condition.least_error)
+    pairs = ((each.least_error, least[task]) for task, each in zip(tasks, plan.conditions, strict=True))
+    return [0 if as_good(own, best) else own - best for own, best in pairs]
+
+
 @np.errstate(all="ignore")
 def _effects(plan: Plan, summary: xr.Dataset, excesses: Sequence[Floats]) -> dict[str, xr.Variable]:
     """Each level's excess error less the first level's, paired by replicate.
 
     A condition that lacks a δ stands there at its largest, so that one start can be compared with another.
     """
-    mean, error, deltas = summary.excess_error.values, summary.excess_error_se.values, plan.axes[-1].delta
+    mean, error, deltas = (
+        (summary.excess_error + summary.baseline_gap).values,
+        summary.excess_error_se.values,
+        plan.axes[-1].delta,
+    )
     own = np.array([[each.delta.index(x) if x in each.delta else -1 for x in deltas] for each in plan.conditions])
     samples = np.array([excess[:, :, rows].transpose(3, 0, 2, 1) for excess, rows in zip(excesses, own, strict=True)])
     samples = samples.reshape(*mean.shape, -1)
@@ -93,7 +110,9 @@ def _effects(plan: Plan, summary: xr.Dataset, excesses: Sequence[Floats]) -> dic
         for part in parts:
             part[(slice(None),) * axis + (0,)] = 0
             part[is_absent] = np.nan
-        about = f"The excess error less that at the first level of {factor}, paired by replicate."
+        about = (
+            f"The excess error less that at the first level of {factor}, paired by replicate, with baseline_gap added."
+        )
         dims = list(map(str, summary.excess_error.dims))
         effects |= estimate(f"{factor}_effect", dims, parts[0], parts[1], f"effect of {factor}", about)
     return effects

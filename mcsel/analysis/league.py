@@ -13,7 +13,7 @@ from mcsel.analysis.selections import factors_of, require_variables, with_dimens
 from mcsel.base.arrays import Booleans, Floats
 from mcsel.base.errors import InputError
 
-# A mean is wild if the sum behind it is carried by fewer replicates than this, and than a tenth of them all.
+# A mean is wild if fewer replicates than this carry the sum behind it. A small study has a lower limit.
 FEWEST_BEHIND_A_MEAN = 16
 # Why an entry is not on an equal footing with its rivals.
 CAVEATS = {
@@ -24,6 +24,8 @@ CAVEATS = {
     "no_limit": "In some samples it chose a fit that has no minimiser, which some rivals may not choose. "
     "The setting takes_no_limit makes the rule the same for all.",
     "part_of_sample": "Its choice is trained on only part of the sample.",
+    "own_baseline": "It is measured from the least error of this condition's own machines, which is higher than "
+    "another condition's. The factor's effect allows for that.",
     "wild": "A few wild samples rule this mean, so its standard error is unreliable too. Compare the medians.",
 }
 Estimates = tuple[Floats, Floats]  # and their standard errors
@@ -55,6 +57,8 @@ class Standings:
         is_mean = figure == "excess_error"
         gap, error = self.figures["behind"] if is_mean else (values - values[best], np.hypot(errors, errors[best]))
         is_best = np.isfinite(values) & (values <= values[best] + 1e-12 * abs(values[best]))
+        if figure == "right_size" and not values[best]:
+            return [""] * len(values)
         is_tied = np.isfinite(gap) & (gap <= multiplier(self.replicates, max(1, len(values) - 1)) * error)
         if is_mean:  # A wild mean is too uncertain to be told from anything, which is no merit.
             is_tied &= ~self.caveats["wild"]
@@ -71,6 +75,7 @@ class League:
         self.summary = summary = with_dimensions(summary, *self.keys, "criterion")
         self.criteria: list[str] = summary.criterion.values.tolist()
         self.replicates = int(summary.attrs["replicates"])
+        self.knows_the_rules = "may_stop_early" in summary
         self.coordinates = {key: summary[key].values.tolist() for key in self.keys}
 
     def _array(self, name: str, *trailing: str) -> np.ndarray | None:
@@ -112,7 +117,10 @@ class League:
 
     def _size_shares(self) -> dict[str, Estimates]:
         """In per cent; but none if a selection of sizes leaves some choices out."""
-        frequency, d_star = self._array("size_frequency", "d"), self._array("d_star")
+        frequency, d_star = (
+            self._array("size_frequency", "d"),
+            self._array("right_size" if "right_size" in self.summary else "d_star"),
+        )
         if frequency is None or d_star is None or "d" not in self.summary.coords:
             return {}
         total = np.nansum(frequency, axis=-1)
@@ -129,14 +137,16 @@ class League:
         # (Σx)² / Σx², which is the number of terms in a sum of equal ones, and 1 where one term is the whole sum.
         count = self.replicates
         carriers = count / (1 + (count - 1) * (error / mean) ** 2)
-        caveats = {"wild": np.isinf(mean) | ((count > 1) & (carriers < min(FEWEST_BEHIND_A_MEAN, count / 10)))}
-        if (searched := self._array("searched", "d", "t")) is not None:
-            early = searched[..., np.isfinite(np.atleast_1d(self.summary.t))].any((-1, -2))
+        fewest = min(FEWEST_BEHIND_A_MEAN, max(count / 10, min(count / 4, 5)))
+        caveats = {"wild": np.isinf(mean) | ((count > 1) & (carriers < fewest))}
+        early, sizes = self._array("may_stop_early"), self._array("sizes_searched")
+        if early is not None and sizes is not None:
             is_local = np.array(self.coordinates["delta"])[:, None] > 0
-            sizes = searched.any(-1).sum(-1)
             caveats["knows_optimum"] = early & is_local
             caveats["stops_early"] = early & ~is_local & ~early.all(-1, keepdims=True)
             caveats["fewer_sizes"] = sizes < sizes.max(-1, keepdims=True)
+        if (gap := self._array("baseline_gap")) is not None:
+            caveats["own_baseline"] = (gap > 0) & (len(np.unique(gap)) > 1)
         allowed, taken = self._array("may_take_no_limit"), self._array("no_limit_frequency")
         if allowed is not None and taken is not None:
             caveats["no_limit"] = allowed & (taken > 0) & ~allowed.all(-1, keepdims=True)

@@ -59,14 +59,14 @@ def conditions_of(summary: xr.Dataset) -> Iterator[tuple[Levels, xr.Dataset]]:
 
 def _on_its_own_axes(one: xr.Dataset) -> xr.Dataset:
     """Without the δ, sizes and epochs that only other conditions have, and with its facts as attributes."""
+    facts = {
+        name: one[name].values.flat[0].item() for name in ("least_error", "d_star", "has_true_size") if name in one
+    }
     for dim in ("delta", "d", "t"):
         witnesses = ("optimal_error", "generalization_error", "excess_error", "size_frequency", "stopping_frequency")
         if name := next((name for name in witnesses if name in one and dim in one[name].dims), None):
             is_there = one[name].variable.notnull().any([other for other in one[name].dims if other != dim]).values
             one = one if is_there.all() else one.isel({dim: is_there})
-    facts = {
-        name: one[name].values.flat[0].item() for name in ("least_error", "d_star", "has_true_size") if name in one
-    }
     if "hidden_units" in one and one.hidden_units.any():
         pairs = zip(np.atleast_1d(one.d), np.atleast_1d(one.hidden_units).tolist(), strict=True)
         facts["widths"] = {str(d): units for d, units in pairs}

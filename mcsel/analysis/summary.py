@@ -14,6 +14,7 @@ from mcsel.analysis.statistics import BY_CRITERION, GRID, Statistic, described
 from mcsel.analysis.tally import Tally
 from mcsel.base.arrays import Floats
 from mcsel.base.statuses import Status
+from mcsel.storage.plan import first_best
 from mcsel.storage.stored_study import StoredCondition
 
 QUANTILES = [0.1, 0.5, 0.9]
@@ -88,13 +89,23 @@ class _Assembler:
     def _rules(self) -> dict[str, xr.Variable]:
         """What each criterion is allowed, so that a league can say where they differ."""
         study, criteria = self.study, self.study.criteria
-        searched = np.zeros((len(criteria), len(study.n), len(study.d), len(study.t)), bool)
-        for k, criterion in enumerate(criteria):
-            for row, (n, trained) in enumerate(zip(study.n, self.trained, strict=True)):
-                searched[k, row, trained] = criterion.searched(n, study.d[trained], study.t)
+        sizes = [
+            [each.sizes(n, study.d[trained]).sum() for n, trained in zip(study.n, self.trained, strict=True)]
+            for each in criteria
+        ]
+        early = [each.searched(study.n[-1], study.d, study.t)[..., np.isfinite(study.t)].any() for each in criteria]
         allowed, refitted = [each.may_take_no_limit for each in criteria], [not each.outcome for each in criteria]
+        right = [study.d[trained[first_best([self.plan.optima[k] for k in trained])]] for trained in self.trained]
         return {
-            "searched": described(["criterion", "n", "d", "t"], searched, "searched", "The criterion's candidates."),
+            "right_size": described(
+                ["n"], right, "right size", "d*, or the best of the sizes that are trained at this n."
+            ),
+            "sizes_searched": described(
+                ["criterion", "n"], sizes, "sizes searched", "How many the criterion searches."
+            ),
+            "may_stop_early": described(
+                ["criterion"], early, "may stop early", "Whether it searches the finite epochs."
+            ),
             "may_take_no_limit": described(["criterion"], allowed, "may take no_limit", "See `takes_no_limit`."),
             "is_refitted": described(["criterion"], refitted, "is refitted", "Its choice is trained on all of D_n."),
         }

@@ -120,10 +120,10 @@ def is_described(name: str) -> bool:
 
 
 # Beside the names above, what the summary, the choices and their tables use, and arguments that levels are given with.
-_OTHER_NAMES = """factors series quantity estimate regret remainder difference regular searched stopping_gain
+_OTHER_NAMES = """factors series quantity estimate regret remainder difference regular right_size stopping_gain
 capped_stopping_gain theta_star first_asymptotic_n loss_per_nat hidden_units d_star has_true_size d_opt d_opt_limit
 t_opt t_opt_joint status_count excess_quantile test_estimate vc_bound_broken finite_class_bound_broken chosen_d
-chosen_t may_take_no_limit is_refitted folder claim notes""".split()  # noqa: SIM905
+chosen_t may_take_no_limit is_refitted may_stop_early sizes_searched baseline_gap folder claim notes""".split()  # noqa: SIM905
 _ENDINGS = ("_se", "_error", "_frequency", "_bias", "_effect", "_support", "_zero_one", "_regret")
 
 

@@ -29,9 +29,10 @@ CAPTIONS = {
     "median": f"Median excess error: {_EXCESS}.",
     "behind": "Mean true error of each criterion's choice, less that of the best criterion on the same samples.",
     "regret": "Mean regret of each criterion's choice.",
-    "sizes": "The percentage of samples in which each criterion chooses too small a size, the right one, or too large a one.",
+    "sizes": "The percentage of samples in which each criterion chooses too small, the right, or too large a size.",
     "right_size": "The percentage of samples in which each criterion chooses the right size.",
 }
+UNKNOWN_RULES = "Unequal candidates are not marked, since this summary or selection does not record them."
 BEST, TIE = "*", "="
 
 
@@ -130,6 +131,7 @@ class LeagueTables:
         caption = CAPTIONS.get(show, f"The {self.headings.get(show)} of each criterion's choice.")
         if show.endswith("_effect"):
             caption = f"Mean excess error less that at the first level of {show.removesuffix('_effect')}, in pairs."
+            caption += " Where that level has other values of δ, its largest is used." * ("delta" in self.keys)
         if fixed := _named(self.settings[0], [key for key in self.keys if key not in (*varying, *across)]):
             caption += f" Throughout, {fixed}."
         return self._table(caption, down, rows, columns, figures)
@@ -140,7 +142,13 @@ class LeagueTables:
         places, cells = standings.places(figure) if is_ranked else [""] * len(values), list[Cell | None]()
         is_mean = figure in ("excess_error", "behind", "regret") or figure.endswith("_effect")
         for k, place in enumerate(places):
-            caveats = [name for name in self.marks if standings.caveats[name][k] and (is_mean or name != "wild")]
+            caveats = [
+                name
+                for name in self.marks
+                if standings.caveats[name][k]
+                and (is_mean or name != "wild")
+                and (figure in ("excess_error", "median") or name != "own_baseline")
+            ]
             marks = {"best": BEST, "tie": TIE}.get(place, "") + "".join(
                 self.marks[name] for name in caveats if with_caveats
             )
@@ -162,7 +170,7 @@ class LeagueTables:
         }
         notes |= {mark: CAVEATS[name] for name, mark in self.marks.items()}
         notes = {mark: note for mark, note in notes.items() if mark in used}
-        general = []
+        general = [] if self.league.knows_the_rules else [UNKNOWN_RULES]
         if "regret" in figures:
             general.append(
                 "A regret is measured from the best fixed candidate among those that the criterion searches, so the "
@@ -172,6 +180,7 @@ class LeagueTables:
             general.append("The right size is the smallest with the least possible true error.")
             if not all(standings.has_true_size for standings in self.settings):
                 general.append("No size is known to be exactly true here, so a smaller one may well predict better.")
-        caption += f" Each figure is from {self.league.replicates:,} samples, and ± is one standard error."
+        samples = f"{self.league.replicates:,} sample{'s' * (self.league.replicates > 1)}"
+        caption += f" Each figure is from {samples}, and ± is one standard error."
         notes |= {"": " ".join(general)} if general else {}
         return Table(caption, [*map(_key_name, keys), "criterion"], rows, columns, notes)

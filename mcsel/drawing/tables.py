@@ -45,7 +45,7 @@ class Column:
         usual = [cell for cell in finite if not cell.is_wild] or finite
         largest = max((abs(cell.value) for cell in usual), default=0)
         first_digit = math.floor(math.log10(largest)) if largest else 0
-        errors = [cell.error for cell in usual if _is_uncertain(cell)]
+        errors = [cell.error for cell in usual if _is_uncertain(cell) and max(map(abs, cell[:2])) > 1e-5 * largest]
         last_digit = math.floor(math.log10(min(errors) / 3)) if errors else first_digit - 2
         last_digit = max(last_digit, first_digit + 1 - MOST_DIGITS)
         # Small numbers are scaled so that the least of them has no zeros after the point.

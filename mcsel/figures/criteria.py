@@ -82,9 +82,12 @@ def _draw_criteria(axes: Axes, x: Floats, labels: Sequence[str], excess: Floats,
     for (label, (colour, marker, _)), mean, spread in zip(criterion_styles(labels).items(), excess, error, strict=True):
         look = {"marker": marker, "markersize": 5.5, "markerfacecolor": "none", "bars": len(labels) > 5 or len(x) < 2}
         draw.with_errors(axes, x, mean, spread, label, colour, draw.NOT_NEGATIVE, **look | style)
-    # A criterion that blows up runs off the top, rather than flatten the others.
+    # A criterion that blows up gets an arrow at the top, rather than flatten the others.
     best = np.where(excess > 0, excess, np.inf).min(0)
     draw.log_y(axes, excess[excess < 30 * best[np.isfinite(best)].max(initial=0)])
+    for (colour, *_), is_above in zip(criterion_styles(labels).values(), excess > axes.get_ylim()[1], strict=True):
+        for place in x[is_above]:
+            axes.annotate("↑", (place, 0.97), xycoords=("data", "axes fraction"), color=colour, ha="center", va="top")
 
 
 def league(summary: xr.Dataset, *, median: bool = False, width: float | None = None) -> Figure:

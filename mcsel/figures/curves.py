@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mcsel.analysis.selections import evenly_spaced, require_values, require_variables
+from mcsel.analysis.selections import evenly_spaced, require_values, require_variables, with_dimensions
 from mcsel.base.errors import InputError
 from mcsel.drawing import axes as draw
 from mcsel.drawing.style import REFERENCE, error_styles
@@ -18,13 +18,17 @@ NOT_ESTIMATES = ("empirical_error", "generalization_error")
 BIAS = "estimate less true error"
 
 
+def _only(summary: xr.Dataset, dim: str, value: float | None) -> xr.Dataset:
+    """Conditions that lack this value then get no panel."""
+    whole = with_dimensions(summary, dim)
+    return whole if value is None else whole.sel({dim: require_values(whole, dim, value)})
+
+
 def _along_t(summary: xr.Dataset, d: int | None, n: int | Sequence[int] | None) -> list[Panel]:
     require_variables(summary, NOT_ESTIMATES)
-    conditions, panels = by_condition(summary, "n", "delta", "d", "t"), []
+    conditions, panels = by_condition(_only(summary, "d", d), "n", "delta", "d", "t"), []
     for condition in conditions:
         one = condition.summary
-        if d is not None:
-            require_values(one, "d", d)
         for delta in evenly_spaced(one.delta, 1 if conditions[1:] else 3):
             for size in sample_sizes(conditions, n):
                 panels.append(condition.at(n=size, delta=delta, d=d or _nearest_to_best(one, size)))
@@ -38,12 +42,11 @@ def _nearest_to_best(summary: xr.Dataset, n: int) -> int:
 
 def _along_d(summary: xr.Dataset, t: float | None, n: int | Sequence[int] | None) -> list[Panel]:
     require_variables(summary, NOT_ESTIMATES)
-    conditions, panels = by_condition(summary, "n", "delta", "d", "t"), []
+    conditions, panels = by_condition(_only(summary, "t", t), "n", "delta", "d", "t"), []
     for condition in conditions:
         one = condition.summary
-        (epoch,) = require_values(one, "t", one.t.values[-1] if t is None else t)
         for size in sample_sizes(conditions, n):
-            panel = condition.at(n=size, delta=one.delta.values[-1], t=epoch)
+            panel = condition.at(n=size, delta=one.delta.values[-1], t=one.t.values[-1])
             is_trained = panel.summary.generalization_error.notnull().values
             panels.append(panel._replace(summary=panel.summary.isel(d=is_trained)) if is_trained.any() else panel)
     return panels

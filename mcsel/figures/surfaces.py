@@ -8,6 +8,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from mcsel.analysis.selections import with_dimensions
+from mcsel.base.errors import InputError
 from mcsel.drawing import axes as draw
 from mcsel.drawing.page import Page
 from mcsel.drawing.style import EVIDENCE, criterion_styles
@@ -22,6 +23,8 @@ def criterion_surface(
 
     For a blend, it shows the left-out error of each kind of machine.
     """
+    if "score" not in trace:
+        raise InputError("the dataset has no variable 'score'; give an estimator's `trace_`")
     if "machine" in trace.coords:
         return _blend_scores(with_dimensions(trace, "t").isel(t=0), width)
     trace = with_dimensions(trace, "d", "t").transpose("d", "t", ...)

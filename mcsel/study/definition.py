@@ -105,13 +105,9 @@ class Study(Settings):
     @field_validator("training")
     @classmethod
     def _given_if_needed(cls, training: Training | None, info: ValidationInfo) -> Training | None:
-        machine, problem, loss = (info.data.get(key) for key in ("machine", "problem", "loss"))
-        if not (machine and problem and loss):
-            return training
-        if training and not machine.smooth:
+        machine = info.data.get("machine")
+        if training and machine and not machine.smooth:
             raise ValueError("the `intervals` machine is fitted exactly; remove it")
-        if machine.smooth and not training and not _is_convex(machine.machines(problem.width)[-1], loss):
-            raise ValueError("is missing. Only a convex problem, such as least squares, can be solved without it")
         if training and isinstance(training.start, ZeroStart) and isinstance(machine, NetworkFamily):
             raise ValueError("a network cannot learn from `start: zero`, where no unit has a gradient; start at random")
         return training
@@ -134,6 +130,8 @@ class Study(Settings):
     def _with_suited_problem(self) -> Self:
         needs = rule_needs(self.machine, None, self.loss)  # Building a machine could mean reading a table.
         vars(self)["problem"] = self.problem.suited_to(self.machine.machine_class(self.problem), needs)
+        if self.machine.smooth and not self.training and not self.is_convex:
+            raise ValueError("training: is missing. Only a convex problem, such as least squares, is solved without it")
         return self
 
     @property

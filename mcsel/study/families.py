@@ -165,7 +165,7 @@ class LinearFamily(LinearInTheta):
 
     def machines(self, inputs: int) -> list[Machine]:
         if self._d[-1] > inputs + self.intercept:
-            setting, constant = "d" if self.d else "d_over_n", "a constant and " * self.intercept
+            setting, constant = "d" if self.d else "d_over_n times n", "a constant and " * self.intercept
             raise InputError(f"machine.{setting}: {self._d[-1]} is more than {constant}the problem's {inputs} input(s)")
         return [Linear(d, self.output) for d in self._d]
 
