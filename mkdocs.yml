@@ -11,6 +11,7 @@ nav:
   - Reading verdicts: verdicts.md
   - Results: results.md
   - From a study file to a paper: factors.md
+  - Optimisers, decay and deeper networks: training.md
   - Clusters, crashes and growth: cluster.md
   - Your own data: own-data.md
   - Extending: extending.md

@@ -94,7 +94,7 @@ def limits() -> None:
     engine, theta = engine_for(machine, Square()), 0.1 * rng.standard_normal((1, machine.d))
     peak = 5 * WIDTH * 10**7 / seconds(lambda: multiply_adds(x, 10**7), 3)
     each_tanh = seconds(lambda: tanhs(x, np.empty(256), 10**4), 3) / 256e4
-    epoch = seconds(lambda: engine.iterate(sample, theta, Descent(0.01), np.array([1000])), 3) / 1024e3
+    epoch = seconds(lambda: engine.iterate(sample, theta, Descent(rate=0.01), np.array([1000])), 3) / 1024e3
     moments = seconds(lambda: engine.moments(sample, theta.repeat(20, 0), outer=True), 3) / 20480
     header("The core's limits, for a network of 8 inputs and 8 units", "what", "measured")
     row("multiply-adds a second, billions", peak / 1e9)

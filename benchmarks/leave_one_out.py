@@ -31,7 +31,7 @@ def refitted(engine: Engine, x: Any, y: Any, start: Any, rate: float, epochs: An
     n, machine = len(y), engine.machine
     others = np.array([np.delete(np.arange(n), j) for j in range(n)])
     theta = engine.iterate(
-        machine.points(x[others], y[others]), np.tile(start, (n, 1)), Descent(rate * (n - 1) / n), epochs
+        machine.points(x[others], y[others]), np.tile(start, (n, 1)), Descent(rate=rate * (n - 1) / n), epochs
     )
     return engine.error(machine.points(x[:, None], y[:, None]), theta).mean(0)
 

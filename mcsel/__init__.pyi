@@ -12,8 +12,9 @@ from .models.array_machines import ArrayMachine as ArrayMachine
 from .models.array_machines import JaxMachine as JaxMachine
 from .models.losses import Loss as Loss
 from .models.machines import Linear as Linear
-from .models.machines import Network as Network
 from .models.machines import Polynomial as Polynomial
+from .models.networks import Network as Network
+from .models.optimisers import Optimiser as Optimiser
 from .problems.base import Population as Population
 from .problems.base import Problem as Problem
 from .problems.generated import SignalProblem as SignalProblem

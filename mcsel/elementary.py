@@ -1,4 +1,4 @@
-"""Functions for losses and outputs. They serve NumPy and JAX arrays; compiled code gets vectorisable versions."""
+"""Functions for losses, outputs and optimisers. They serve NumPy, JAX and compiled code alike."""
 
 from typing import Any
 
@@ -21,3 +21,7 @@ def exp(x: Any) -> Any:
 def softplus(x: Any) -> Any:
     """ln(1 + e^x)."""
     return _library(x).logaddexp(0.0, x)
+
+
+def sqrt(x: Any) -> Any:
+    return _library(x).sqrt(x)

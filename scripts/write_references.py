@@ -18,6 +18,7 @@ from mcsel.base.variables import COORDINATES, CURVES, NEVER_STORED
 from mcsel.cluster.settings import QUEUES, Cluster
 from mcsel.criteria.base import Criterion
 from mcsel.models.losses import Loss
+from mcsel.models.optimisers import Optimiser
 from mcsel.problems.base import Problem
 from mcsel.problems.coefficients import Coefficients
 from mcsel.problems.inputs import Inputs
@@ -39,6 +40,7 @@ SECTIONS: dict[str, type[Settings]] = {
     "machine.grow": Growth,
     "loss": Loss,
     "training": Training,
+    "training.optimiser": Optimiser,
     "training.start": Start,
     "criteria": Criterion,
     "claims": ClaimSettings,

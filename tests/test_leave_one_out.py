@@ -181,7 +181,7 @@ def test_studies_and_estimators_get_the_same_values_and_other_curves_keep_their_
     t = np.array([0, 7, 50, np.inf])
     plain, curves = (mcsel.trace(machine, loss, x, y, start, rate=rate, epochs=t, loo=loo) for loo in (False, True))
     assert curves.drop_vars("loo_error").identical(plain)
-    learner = Iterative([engine_for(machine, loss)], Schedule(Descent(rate), t))
+    learner = Iterative([engine_for(machine, loss)], Schedule(Descent(rate=rate), t))
     without_complexity = learner.fit(x, y, start[:, None, None], ["loo_error"])
     for name in ("theta", "loo_error"):
         np.testing.assert_array_equal(without_complexity[name][:, 0, 0], curves[name])

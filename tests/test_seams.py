@@ -1,6 +1,5 @@
 """A new optimiser, family or variable is one unit, and gets what its capabilities allow and no more."""
 
-from dataclasses import dataclass
 from importlib.util import find_spec
 
 import numpy as np
@@ -10,25 +9,19 @@ from conftest import needs, run_here, study_with
 import mcsel
 from mcsel.criteria.penalised import AIC
 from mcsel.models.losses import Square
-from mcsel.models.optimisers import Optimiser
 from mcsel.study import costs
 from mcsel.training.engines import engine_for
 from mcsel.training.learners import Iterative
 from mcsel.training.schedule import Schedule
 
 
-@dataclass(frozen=True)
-class Momentum(Optimiser):
+class Momentum(mcsel.Optimiser):
     beta: float
 
     @staticmethod
     def update(theta, gradient, memory, settings):
         velocity = settings[1] * memory[0] + gradient
-        return theta - settings[0] * velocity, (velocity, memory[1], memory[2])
-
-    @property
-    def settings(self):
-        return np.array([self.rate, self.beta])
+        return theta - settings[0] * velocity, (velocity, 0.0, 0.0, 0.0)
 
 
 def line(theta, x):
@@ -42,7 +35,9 @@ def line(theta, x):
 )
 def test_an_optimiser_of_one_method_trains_on_every_engine_and_gets_no_shortcut(machine, rng):
     x, y, start = rng.uniform(-1, 1, (3, 200, 1)), rng.normal(size=(3, 200)), rng.normal(size=(3, 2))
-    learner = Iterative([engine_for(machine, Square())], Schedule(Momentum(0.1, 0.9), np.array([0, 1, 30, np.inf])))
+    learner = Iterative(
+        [engine_for(machine, Square())], Schedule(Momentum(rate=0.1, beta=0.9), np.array([0, 1, 30, np.inf]))
+    )
     curves = learner.fit(x, y, start[:, None, None])
     for r in range(3):
         design, theta, velocity, path = np.c_[np.ones(200), 3**0.5 * x[r]], start[r], 0, []
@@ -53,8 +48,8 @@ def test_an_optimiser_of_one_method_trains_on_every_engine_and_gets_no_shortcut(
         expected = [path[0], path[1], path[30], np.linalg.lstsq(design, y[r])[0]]
         np.testing.assert_allclose(curves["theta"][r, 0, 0], expected, 1e-9)
     assert not curves["status"].any()
-    with pytest.raises(mcsel.InputError, match="C is not defined"):
-        learner.fit(x, y, start[:, None, None], ["complexity"])
+    complexity = learner.fit(x, y, start[:, None, None], ["complexity"])["complexity"]
+    assert np.isnan(complexity[..., 1:3]).all() and (complexity[..., 3] > 0).all()
 
 
 class OddPolynomials(mcsel.Family):

@@ -24,7 +24,7 @@ def limit(machine, loss, x, y, start=None, **options):
 @given(st.floats(-0.5, 45), st.integers(0, 60))
 def test_response_is_the_sum_of_its_geometric_series(curvature, t):
     exact = Fraction(0.05) * sum((1 - Fraction(0.05) * Fraction(curvature)) ** k for k in range(t))
-    assert response(Descent(0.05), np.array([[curvature]]), np.array([float(t)])).item() == pytest.approx(
+    assert response(Descent(rate=0.05), np.array([[curvature]]), np.array([float(t)])).item() == pytest.approx(
         exact, 1e-11, 1e-14
     )
 
@@ -32,7 +32,7 @@ def test_response_is_the_sum_of_its_geometric_series(curvature, t):
 @given(st.floats(-1e-8, 1), st.integers(0, 10**10))
 def test_response_keeps_its_digits_over_many_epochs(step, t):
     exact = -np.expm1(t * np.log1p(-step * 0.999)) / (step * 0.999) if abs(step) > 1e-200 else t
-    assert response(Descent(1.0), np.array([[step * 0.999]]), np.array([float(t)])).item() == pytest.approx(
+    assert response(Descent(rate=1.0), np.array([[step * 0.999]]), np.array([float(t)])).item() == pytest.approx(
         exact, 1e-13
     )
 

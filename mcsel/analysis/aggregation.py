@@ -9,7 +9,7 @@ import numpy as np
 import mcsel.analysis.claims  # noqa: F401 (claims declare statistics of their own)
 from mcsel.analysis.estimates import error_estimates
 from mcsel.analysis.span import Span
-from mcsel.analysis.statistics import STATISTICS, Statistic, lengths
+from mcsel.analysis.statistics import STATISTICS, Statistic, lengths, traits_of
 from mcsel.analysis.tally import BATCHES, Tally
 from mcsel.base.arrays import Floats
 from mcsel.storage.stored_study import Mapper, StoredCondition, StoredStudy
@@ -61,11 +61,9 @@ def aggregate(stored: StoredCondition, mapper: Mapper, earlier: dict[int, Totals
 
 
 def statistics_of(study: Study) -> list[Statistic]:
-    stored = study.variables
-    return [
-        *(each for each in STATISTICS if any(name.endswith(each.needs) for name in stored)),
-        *error_estimates(study),
-    ]
+    traits = traits_of(study)
+    statistics = [*(each for each in STATISTICS if each.needs in traits), *error_estimates(study)]
+    return [each.over_decays() for each in statistics] if study.decay else statistics
 
 
 def spans(stored: StoredCondition, n: int, replicates: range) -> Iterator[Span]:

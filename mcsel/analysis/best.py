@@ -21,16 +21,28 @@ class Best(NamedTuple):
 
 
 @np.errstate(invalid="ignore")
-def best_candidates(true_error: Tally, d: Integers, t: Floats) -> dict[str, Best]:
-    def best_cell(error: Floats) -> Integers:
-        return first_minimum(error.reshape(*error.shape[:-2], -1))
+def best_candidates(true_error: Tally, decay: list[float], d: Integers, t: Floats) -> dict[str, Best]:
+    """The tally has an axis for the decays only if they are listed."""
+    axes = [np.array(decay)] * bool(decay) + [d, t]
 
+    def best_cell(error: Floats, count: int = len(axes)) -> list[Floats]:
+        """Its value on each of the first axes, which are the last of `error`."""
+        cell = first_minimum(error.reshape(*error.shape[:-count], -1))
+        return [axis[k] for axis, k in zip(axes, np.unravel_index(cell, error.shape[-count:]), strict=False)]
+
+    by_size = ("delta", *["decay"] * bool(decay), "d")
     finders: dict[str, tuple[tuple[str, ...], Callable[[Floats], Any], str]] = {
-        "t_opt": (("delta", "d"), lambda error: t[first_minimum(error)], "best fixed epoch for each size"),
-        "d_opt_limit": (("delta",), lambda error: d[first_minimum(error[..., -1])], "best fixed size at t = inf"),
-        "d_opt": (("delta",), lambda error: d[best_cell(error) // len(t)], "size of the best fixed (d, t)"),
-        "t_opt_joint": (("delta",), lambda error: t[best_cell(error) % len(t)], "epoch of the best fixed (d, t)"),
+        "t_opt": (by_size, lambda error: t[first_minimum(error)], "best fixed epoch for each size"),
+        "d_opt_limit": (
+            ("delta",),
+            lambda error: best_cell(error[..., -1], len(axes) - 1)[-1],
+            "best fixed size at the last t",
+        ),
+        "d_opt": (("delta",), lambda error: best_cell(error)[-2], "size of the best fixed candidate"),
+        "t_opt_joint": (("delta",), lambda error: best_cell(error)[-1], "epoch of the best fixed candidate"),
     }
+    if decay:
+        finders["decay_opt"] = ("delta",), lambda error: best_cell(error)[0], "decay of the best fixed candidate"
     resampled: dict[str, list[Floats]] = {name: [] for name in finders}
     for draws in true_error.resamples(np.random.default_rng(0))[:4]:
         error = true_error.pooled(draws)[0]

@@ -17,6 +17,7 @@ DIMS = ("n", "delta", "replicate", "criterion")
 CHOICES = {
     "chosen_d": ("chosen size", "The size that the criterion chooses."),
     "chosen_t": ("chosen epoch", "The epoch that it chooses; inf is the limit of training."),
+    "chosen_decay": ("chosen decay", "The weight decay that it chooses, where the study lists several."),
     "true_error": ("true error of the choice", "For a hold-out with no refit, of the machine that it did train."),
     "excess_error": ("excess error of the choice", "Its mean over the replicates is the summary's `excess_error`."),
     "status": ("status of the choice", "As in the trace. A failed fit is chosen only if every candidate failed."),
@@ -43,10 +44,11 @@ def _choices(stored: StoredCondition) -> xr.Dataset:
     arrays: dict[str, np.ndarray] = {name: np.empty(shape, kinds.get(name, float)) for name in CHOICES}
     for row, n in enumerate(study.n):
         for span in spans(stored, n, range(study.replicates)):
-            (sizes, times), error = span.choices, span.chosen_error
+            (decays, sizes, times), error = span.choices, span.chosen_error
             found = (
                 span.d[sizes],
                 span.t[times],
+                np.take(study.decays, decays),
                 error,
                 error - stored.plan.least_error,
                 span.at(span.chosen_cells, "status"),
@@ -54,5 +56,9 @@ def _choices(stored: StoredCondition) -> xr.Dataset:
             for array, values in zip(arrays.values(), found, strict=True):
                 array[row, :, span.replicates.start : span.replicates.stop] = values.swapaxes(0, 1)
     coordinates = {"n": study.n, "delta": study.delta, "replicate": np.arange(study.replicates)}
-    variables = {name: described(DIMS, values, *CHOICES[name]) for name, values in arrays.items()}
+    variables = {
+        name: described(DIMS, values, *CHOICES[name])
+        for name, values in arrays.items()
+        if study.decay or name != "chosen_decay"
+    }
     return xr.Dataset(variables, coordinates | {"criterion": np.array(study.labels, object)})

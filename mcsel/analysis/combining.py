@@ -37,7 +37,7 @@ def stacked(plan: Plan, datasets: Sequence[xr.Dataset]) -> xr.Dataset:
     shape = tuple(map(len, levels.values()))
     variables: dict[Any, xr.Variable] = {}
     for place, condition, dataset in zip(np.ndindex(shape), plan.conditions, datasets, strict=True):
-        is_padded = (condition.delta, condition.d, condition.epochs) != (union.delta, union.d, union.epochs)
+        is_padded = not condition.has_axes_of(union)
         for name, part in dataset.variables.items():
             if name in dataset.dims:
                 continue
@@ -59,6 +59,8 @@ def combined(plan: Plan, summaries: Sequence[xr.Dataset], excesses: Sequence[Flo
     summary, factors = stacked(plan, summaries), list(plan.levels)
     shape = summary.excess_error.shape[: len(factors)]
     for name, about in FACTS.items():
+        if name not in summaries[0].attrs:
+            continue
         values = np.reshape([each.attrs[name] for each in summaries], shape)
         summary[name] = described(factors, values, name.replace("_", " "), about)
     about = "Its least_error, less the least of any condition with the same problem and loss."

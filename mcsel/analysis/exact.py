@@ -21,14 +21,16 @@ def exact_errors(study: Study, optima: Sequence[Optimum]) -> dict[str, xr.Variab
     problem, machine = study.problem, study.machine
     if not (isinstance(problem, SignalProblem) and problem.needs_only_covariance(study.rule_needs())):
         return {}
-    if not (type(study.loss) is Square and isinstance(machine, LinearFamily)):
+    if not (type(study.loss) is Square and isinstance(machine, LinearFamily)) or any(study.decays):
         return {}
     n, d = np.array(study.n, float)[:, None], study.d.astype(float)
     noise = np.array([optimum.error for optimum in optima])
     inflation = (1 + 1 / n) * (n - 2) / (n - d - 1) if machine.intercept else 1 + d / (n - d - 1)
     error = np.where(d < n - 1, noise * inflation, np.nan)
     is_isotropic = isinstance(problem.x, GaussianInputs) and not (problem.x.correlation or problem.x.covariance)
-    from_zero = study.training is None or isinstance(study.training.start, ZeroStart)
+    # Adam, unlike descent and momentum, leaves the span of the examples.
+    training = study.training
+    from_zero = training is None or (isinstance(training.start, ZeroStart) and training.optimiser.allows_closed_form)
     if is_isotropic and from_zero and not machine.intercept:
         signal = np.array([np.dot(optimum.theta, optimum.theta) for optimum in optima])
         error = np.where(d > n + 1, noise * (1 + n / (d - n - 1)) + signal * (1 - n / d), error)

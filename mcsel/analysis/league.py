@@ -21,6 +21,7 @@ CAVEATS = {
     "as no real criterion could.",
     "stops_early": "It chooses the stopping time too, while some rivals choose only a size.",
     "fewer_sizes": "It searches fewer sizes than some rivals.",
+    "fewer_decays": "It keeps to the smallest weight decay, while some rivals choose one.",
     "no_limit": "In some samples it chose a fit that has no minimiser, which some rivals may not choose. "
     "The setting takes_no_limit makes the rule the same for all.",
     "part_of_sample": "Its choice is trained on only part of the sample.",
@@ -145,6 +146,8 @@ class League:
             caveats["knows_optimum"] = early & is_local
             caveats["stops_early"] = early & ~is_local & ~early.all(-1, keepdims=True)
             caveats["fewer_sizes"] = sizes < sizes.max(-1, keepdims=True)
+        if (decays := self._array("decays_searched")) is not None:
+            caveats["fewer_decays"] = decays < decays.max(-1, keepdims=True)
         if (gap := self._array("baseline_gap")) is not None:
             caveats["own_baseline"] = (gap > 0) & (len(np.unique(gap)) > 1)
         allowed, taken = self._array("may_take_no_limit"), self._array("no_limit_frequency")

@@ -10,8 +10,10 @@ from mcsel.base.arrays import nonfinite_to_inf
 from mcsel.simulation.laboratory import Laboratory
 from mcsel.simulation.oracles import SmoothOracle, oracle_for
 from mcsel.storage.stored_study import StoredCondition
+from mcsel.study.costs import bytes_per_replicate
 
 QUADRATURE_REPLICATES = 16
+THETA_BYTES = 2**26
 SMALL_SIZE = 32
 # With this many examples for each parameter, and for each unit of the Hessian's relative variance, wild fits are rare.
 EXAMPLES_PER_PARAMETER, EXAMPLES_PER_VARIANCE = 8, 3
@@ -21,6 +23,8 @@ EXAMPLES_PER_PARAMETER, EXAMPLES_PER_VARIANCE = 8, 3
 def describe_population(stored: StoredCondition) -> dict[str, xr.Variable]:
     study, optima = stored.study, stored.plan.optima
     laboratory = Laboratory(study, optima)
+    if not optima:
+        return {"quadrature_error": _quadrature_error(stored, laboratory)}
     theta = np.full((len(optima), study.d[-1]), np.nan)
     first_n, per_nat = np.full((2, len(optima)), np.nan)
     for size, (d, optimum) in enumerate(zip(study.d, optima, strict=True)):
@@ -45,11 +49,13 @@ def describe_population(stored: StoredCondition) -> dict[str, xr.Variable]:
 
 def _quadrature_error(stored: StoredCondition, laboratory: Laboratory) -> xr.Variable:
     study, finer = stored.study, oracle_for(stored.study, laboratory.learner, laboratory.optima, refine=2)
-    replicates = range(min(QUADRATURE_REPLICATES, stored.whole.plan.theta_replicates))
+    affordable = max(1, THETA_BYTES // bytes_per_replicate(study)[0])
+    replicates = range(min(QUADRATURE_REPLICATES, affordable, stored.whole.plan.theta_replicates))
     error = np.full((len(study.n), len(study.delta), len(study.d), len(study.t)), np.nan)
     for row, n in enumerate(study.n):
         span = Span(stored, n, replicates)
-        change = finer.true_errors(span["theta"], span.sizes)["true_error"] - span["true_error"]
+        theta, coarse = (span[name][:, :, 0] if study.decay else span[name] for name in ("theta", "true_error"))
+        change = finer.true_errors(theta, span.sizes)["true_error"] - coarse
         error[row][:, span.sizes] = nonfinite_to_inf(np.abs(change).mean(0))
     meaning = "The mean absolute change in the first replicates' true error when the rule is made twice as fine."
     return described(["n", *GRID], error, "quadrature error", meaning)

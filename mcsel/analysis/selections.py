@@ -62,7 +62,7 @@ def _on_its_own_axes(one: xr.Dataset) -> xr.Dataset:
     facts = {
         name: one[name].values.flat[0].item() for name in ("least_error", "d_star", "has_true_size") if name in one
     }
-    for dim in ("delta", "d", "t"):
+    for dim in ("delta", "decay", "d", "t"):
         witnesses = ("optimal_error", "generalization_error", "excess_error", "size_frequency", "stopping_frequency")
         if name := next((name for name in witnesses if name in one and dim in one[name].dims), None):
             is_there = one[name].variable.notnull().any([other for other in one[name].dims if other != dim]).values

@@ -22,19 +22,20 @@ class _Visible(dict[str, Any]):
 
 
 class Span:
-    """Indexing by name gives a stored variable over (replicate, delta, d, t), for the sizes trained at this n."""
+    """Indexing by name gives a variable over (replicate, delta, [decay,] d, t), for the sizes trained at this n."""
 
     def __init__(self, stored: StoredCondition, n: int, replicates: range) -> None:
         self.study, self.plan, self.n, self.replicates = stored.study, stored.plan, n, replicates
         self.sizes = self.study.trained_at(n)
         self.d, self.t = self.study.d[self.sizes], self.study.t
-        self.optima = [self.plan.optima[size] for size in self.sizes]
+        self.optima = [self.plan.optima[size] for size in self.sizes if self.plan.optima]
         self._trace, self._read = stored.trace, dict[str, Any]()
 
     def __getitem__(self, name: str) -> Any:
         if name not in self._read:
             values = self._trace.read(self.n, self.replicates, [name])[name]
-            self._read[name] = values if len(self.sizes) == values.shape[2] else values[:, :, self.sizes]
+            is_whole = len(self.sizes) == len(self.study.d)
+            self._read[name] = values if is_whole else values.take(self.sizes, 3 if self.study.decay else 2)
         return self._read[name]
 
     def controlled(self, values: Floats, control: str, sign: int = 1) -> Floats:
@@ -44,20 +45,33 @@ class Span:
         stays_near = np.array([optimum.broken is None for optimum in self.optima]) & (self.d <= self.n / 4)
         return values + sign * np.where(stays_near[:, None], self[control], 0)
 
+    @property
+    def optimism_control(self) -> Floats:
+        """For E − E_n. The one about θ* is the sharper, but only if training stays near there."""
+        stays_near = "control" in self.plan.variables and (self.study.local_start or self.study.is_convex)
+        return self["path_control" if "path_control" in self.plan.variables and not stays_near else "control"]
+
     @cached_property
     def candidates(self) -> Candidates:
         names = [name for name in self.plan.variables if not variable(name).needs_population]
-        return Candidates(self.n, self.d, self.t, self.study.loss, _Visible({name: self[name] for name in names}))
-
-    @cached_property
-    def choices(self) -> tuple[Integers, Integers]:
-        """Positions on d and on t, over (replicate, delta, criterion)."""
-        sizes, times = zip(*(criterion.choose(self.candidates) for criterion in self.study.criteria), strict=True)
-        return np.stack(sizes, axis=-1), np.stack(times, axis=-1)
+        return Candidates(
+            self.n,
+            self.d,
+            self.t,
+            self.study.loss,
+            _Visible({name: self[name] for name in names}),
+            len(self.study.decay),
+        )
 
     @cached_property
     def chosen_cells(self) -> Integers:
-        return self.choices[0] * len(self.t) + self.choices[1]
+        """Over (replicate, delta, criterion), as positions on the flattened ([decay,] d, t)."""
+        return np.stack([criterion.chosen_cell(self.candidates) for criterion in self.study.criteria], axis=-1)
+
+    @cached_property
+    def choices(self) -> tuple[Integers, ...]:
+        """The same, as positions on the decays, on d and on t."""
+        return np.unravel_index(self.chosen_cells, (len(self.study.decays), len(self.d), len(self.t)))
 
     @cached_property
     def stopping_times(self) -> Integers:

@@ -1,7 +1,7 @@
 """What the summary estimates. Each statistic is a function of a span, declared here or beside its claim."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from mcsel.analysis.span import Span
 from mcsel.analysis.tally import Tally
 from mcsel.base.arrays import Floats, Integers, first_minimum
 from mcsel.base.statuses import Status
+from mcsel.base.variables import without_prefix
 from mcsel.study.definition import Study
 
 GRID = ("delta", "d", "t")
@@ -27,12 +28,31 @@ class Statistic:
     function: Callable[[Span], Any]
     long_name: str
     dims: tuple[str, ...]
-    needs: str = "true_error"  # a stored variable, without which it has no meaning
+    needs: str = "true_error"  # one of `traits_of` the study, without which it has no meaning
     resampled: bool = False  # whether verdicts need its batches
     # For a share, the number of trailing dims that list categories. `function` then returns each replicate's category.
     categories: int = 0
     # For a regret, `function` returns a Contest, and this turns all of an n's into the tally.
     to_regret: Callable[[Contest, Study, int], Tally] | None = None
+
+    def over_decays(self) -> "Statistic":
+        """In a study that lists them. A criterion's figures have no decay, unless it is part of the choice."""
+        if "d" not in self.dims or self.name == "size_frequency":
+            return self
+        place = self.dims.index("d")
+        dims = (*self.dims[:place], "decay", *self.dims[place:])
+        return replace(self, dims=dims, categories=self.categories + ("criterion" in dims))
+
+
+def traits_of(study: Study) -> set[str]:
+    """Its variables, with and without their prefixes, and what follows from them."""
+    stored = {*study.variables, *map(without_prefix, study.variables)}
+    traits = {
+        "a control": bool(stored & {"control", "path_control"}),
+        "C along the path": "complexity" in stored and not study.why_no_complexity,
+        "decays": bool(study.decay),
+    }
+    return stored | {trait for trait, applies in traits.items() if applies}
 
 
 STATISTICS: list[Statistic] = []
@@ -90,7 +110,7 @@ def estimated_error_bias(span: Span) -> Floats:
 @statistic("remainder of Theorem 1", GRID, needs="control", resampled=True)
 def remainder(span: Span) -> Floats:
     """The mean of E − E_n − C, estimated with the control variate."""
-    return span["true_error"] - span["empirical_error"] - span["complexity"] + span["control"]
+    return span["true_error"] - span["empirical_error"] - span["complexity"] + span.optimism_control
 
 
 @statistic("expected 0-1 error", GRID, needs="true_zero_one")
@@ -110,28 +130,31 @@ def _of_stopping(contest: Contest, study: Study, n: int) -> Tally:
     return Tally(tally.count, tally.mean[..., 0], tally.scatter[..., 0])
 
 
-@statistic("regret of O's stopping time", ("delta", "d"), needs="complexity", resampled=True, to_regret=_of_stopping)
+@statistic(
+    "regret of O's stopping time", ("delta", "d"), needs="C along the path", resampled=True, to_regret=_of_stopping
+)
 def stopping_regret(span: Span) -> Contest:
     """At each size, the true error where E_n + C is least, less that at the best fixed epoch."""
     chosen = np.take_along_axis(span["true_error"], span.stopping_times[..., None], -1)
     return Contest.of(chosen, span["true_error"], span.replicates.start)
 
 
-@statistic("share of replicates stopped at each epoch", GRID, needs="complexity", categories=1)
+@statistic("share of replicates stopped at each epoch", GRID, needs="C along the path", categories=1)
 def stopping_frequency(span: Span) -> Integers:
     """At each size, how often E_n + C is least at this epoch."""
     return span.stopping_times
 
 
 def _of_criteria(contest: Contest, study: Study, n: int) -> Tally:
-    d, t = study.d[study.trained_at(n)], study.t
+    d, t, decays = study.d[study.trained_at(n)], study.t, len(study.decay)
+    grid = (*[decays] * bool(decays), len(d), len(t))
 
     def best_of(error: Floats) -> Integers:
-        by_outcome = error.reshape(*error.shape[:-1], -1, len(d), len(t))
-        picks = []
+        by_outcome, picks = error.reshape(*error.shape[:-1], len(study.outcomes), -1), []
         for criterion in study.criteria:
             outcome = study.outcomes.index(criterion.outcome)
-            picks.append(outcome * len(d) * len(t) + criterion.best_of(by_outcome[..., outcome, :, :], n, d, t))
+            own = by_outcome[..., outcome, :].reshape(*error.shape[:-1], *grid)
+            picks.append(outcome * by_outcome.shape[-1] + criterion.best_of(own, n, d, t, decays))
         return np.stack(picks, axis=-1)
 
     return contest.regret(best_of)
@@ -179,13 +202,19 @@ def no_limit_frequency(span: Span) -> Floats:
 @statistic("share of replicates choosing each size", (*BY_CRITERION, "d"), categories=1)
 def size_frequency(span: Span) -> Integers:
     """How often the criterion chooses this d."""
-    return span.choices[0]
+    return span.choices[1]
 
 
 @statistic("share of replicates choosing each epoch", (*BY_CRITERION, "t"), categories=1)
 def time_frequency(span: Span) -> Integers:
     """How often the criterion chooses this t."""
-    return span.choices[1]
+    return span.choices[2]
+
+
+@statistic("share of replicates choosing each decay", (*BY_CRITERION, "decay"), needs="decays", categories=1)
+def decay_frequency(span: Span) -> Integers:
+    """How often the criterion chooses this weight decay."""
+    return span.choices[0]
 
 
 @statistic("share of replicates choosing each candidate", (*BY_CRITERION, "d", "t"), categories=2)
@@ -196,4 +225,5 @@ def choice_frequency(span: Span) -> Integers:
 
 def lengths(span: Span) -> dict[str, int]:
     criteria = len(span.study.criteria)
-    return {"d": len(span.d), "t": len(span.t), "condition": len(Status), "criterion": criteria, "rival": criteria}
+    grid = {"decay": len(span.study.decays), "d": len(span.d), "t": len(span.t)}
+    return grid | {"condition": len(Status), "criterion": criteria, "rival": criteria}

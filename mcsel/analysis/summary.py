@@ -18,6 +18,7 @@ from mcsel.storage.plan import first_best
 from mcsel.storage.stored_study import StoredCondition
 
 QUANTILES = [0.1, 0.5, 0.9]
+BUILT_ON_C = ("complexity", "estimated_error", "estimated_error_bias", "remainder")
 
 
 def assemble(stored: StoredCondition, totals: dict[int, Totals], population: dict[str, xr.Variable]) -> Evidence:
@@ -46,6 +47,7 @@ class _Assembler:
         conditions = np.array([status.name.lower() for status in Status], object)
         self.coordinates = {"n": study.n, "delta": study.delta, "d": study.d, "t": study.t, "criterion": labels}
         self.coordinates |= {"rival": labels, "condition": conditions, "quantile": QUANTILES}
+        self.coordinates |= {"decay": study.decay} if study.decay else {}
 
     def _by_n(self, values: Sequence[Floats], dims: Sequence[str], fill: float = np.nan) -> Floats:
         """Stacked over n, with a place for the sizes that are not trained at each."""
@@ -75,7 +77,9 @@ class _Assembler:
         dims, parts = ("n", "quantile", *BY_CRITERION), (quantiles[:, :, 0], quantiles[:, :, 1])
         variables |= estimate("excess_quantile", dims, *parts, "quantile of the excess error", about)
         pairs = zip(self.tallies["generalization_error"], self.trained, strict=True)
-        best = [best_candidates(tally, self.study.d[trained], self.study.t) for tally, trained in pairs]
+        best = [
+            best_candidates(tally, self.study.decay, self.study.d[trained], self.study.t) for tally, trained in pairs
+        ]
         for name, first in best[0].items():
             by_n = ([getattr(at_n[name], part) for at_n in best] for part in ("value", "standard_error", "support"))
             value, error, support = (self._by_n(values, first.dims) for values in by_n)
@@ -83,7 +87,9 @@ class _Assembler:
             about = "The share of resamples that pick the same."
             variables[f"{name}_support"] = described(("n", *first.dims), support, f"support for {name}", about)
         variables |= population | self._rules()
-        summary = xr.Dataset(variables, self.coordinates | {"parameter": np.arange(self.study.d[-1])})
+        summary = xr.Dataset(
+            variables, self.coordinates | ({"parameter": np.arange(self.study.d[-1])} if self.plan.optima else {})
+        )
         return self._finished(summary).transpose("criterion", "rival", "n", "delta", ...)
 
     def _rules(self) -> dict[str, xr.Variable]:
@@ -93,13 +99,11 @@ class _Assembler:
             [each.sizes(n, study.d[trained]).sum() for n, trained in zip(study.n, self.trained, strict=True)]
             for each in criteria
         ]
-        early = [each.searched(study.n[-1], study.d, study.t)[..., np.isfinite(study.t)].any() for each in criteria]
+        early = [each.stops_early and len(study.t) > 1 for each in criteria]
+        decays = [1 if each.search == "epochs" else len(study.decays) for each in criteria]
         allowed, refitted = [each.may_take_no_limit for each in criteria], [not each.outcome for each in criteria]
-        right = [study.d[trained[first_best([self.plan.optima[k] for k in trained])]] for trained in self.trained]
-        return {
-            "right_size": described(
-                ["n"], right, "right size", "d*, or the best of the sizes that are trained at this n."
-            ),
+        rules = {
+            "decays_searched": described(["criterion"], decays, "decays searched", "How many the criterion searches."),
             "sizes_searched": described(
                 ["criterion", "n"], sizes, "sizes searched", "How many the criterion searches."
             ),
@@ -109,6 +113,11 @@ class _Assembler:
             "may_take_no_limit": described(["criterion"], allowed, "may take no_limit", "See `takes_no_limit`."),
             "is_refitted": described(["criterion"], refitted, "is refitted", "Its choice is trained on all of D_n."),
         }
+        if optima := self.plan.optima:
+            right = [study.d[trained[first_best([optima[k] for k in trained])]] for trained in self.trained]
+            about = "d*, or the best of the sizes that are trained at this n."
+            rules["right_size"] = described(["n"], right, "right size", about)
+        return rules
 
     def _finished(self, summary: xr.Dataset) -> xr.Dataset:
         replicates = self.study.replicates
@@ -120,9 +129,13 @@ class _Assembler:
             tested = [criterion.outcome + "test_error" in self.plan.variables for criterion in self.study.criteria]
             for name in ("test_estimate", "test_estimate_se"):
                 summary[name] = summary[name].where(xr.DataArray(tested, dims="criterion"))
+        if self.study.why_no_complexity:
+            is_defined = (summary.t == 0) | np.isinf(summary.t)
+            for name in (part for each in BUILT_ON_C for part in (each, f"{each}_se") if part in summary):
+                summary[name] = summary[name].where(is_defined)
         if self.plan.widths:
             summary.attrs["widths"] = {str(d): width for d, width in zip(self.plan.d, self.plan.widths, strict=True)}
-        facts = {"least_error": self.plan.least_error, "d_star": self.plan.d_star}
+        facts = {"least_error": self.plan.least_error} | ({"d_star": self.plan.d_star} if self.plan.optima else {})
         return summary.assign_attrs(
             facts, replicates=replicates, has_true_size=int(bool(well_specified(self.study, self.plan)))
         )
@@ -137,4 +150,7 @@ class _Assembler:
                 variables[f"{name}_{part}"] = described(["n", *dims], values, f"{part} of {name}", why)
         excess = np.stack([at_n.excess for at_n in self.totals])
         variables["excess"] = described(["n", "replicate", *BY_CRITERION], excess, "excess error", why)
-        return xr.Dataset(variables, {dim: self.coordinates[dim] for dim in ("n", *GRID, "criterion")})
+        return xr.Dataset(
+            variables,
+            {dim: self.coordinates[dim] for dim in ("n", *GRID, "decay", "criterion") if dim in self.coordinates},
+        )

@@ -10,20 +10,31 @@ import xarray as xr
 from mcsel.analysis.claims.base import CLAIMS, Claim, Finding
 from mcsel.analysis.claims.evidence import Evidence, NotApplicable
 from mcsel.base.statuses import Status
+from mcsel.study.definition import Study
 
 
 def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:
-    in_proportion = evidence.study.machine.grows and not evidence.study.machine.grow
+    if len(evidence.study.decay) == 1:
+        without = (each.isel(decay=0, drop=True) for each in (evidence.summary, evidence.batches))
+        evidence = Evidence(evidence.study, evidence.plan, *without)
     for claim in CLAIMS:
         try:
-            if in_proportion and claim.follows_sizes:
-                raise NotApplicable("It follows each size as n grows, so it needs the sizes listed as machine.d.")
+            _require_its_setting(claim, evidence.study)
             with np.errstate(all="ignore"):
                 found = list(claim.judge(evidence))
         except NotApplicable as why:
             deltas = evidence.study.delta if claim.by_delta else [0.0]
             found = [Finding(None, str(why), delta or None) for delta in deltas]
         yield from ((claim, finding) for finding in found)
+
+
+def _require_its_setting(claim: Claim, study: Study) -> None:
+    if claim.follows_sizes and study.machine.grows and not study.machine.grow:
+        raise NotApplicable("It follows each size as n grows, so it needs the sizes listed as machine.d.")
+    if claim.of_the_paper and not study.curvature:
+        raise NotApplicable("It needs θ* and the limit of training; remove `curvature: false`.")
+    if claim.of_the_paper and any(study.decays):
+        raise NotApplicable("It assumes training without weight decay; remove training.decay.")
 
 
 def judge(evidence: Evidence) -> dict[str, list[dict[str, Any]]]:
@@ -73,7 +84,11 @@ def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counte
 def _failures(summary: xr.Dataset) -> Iterator[dict[str, Any]]:
     for status in (Status.DIVERGED, Status.UNSTABLE, Status.NO_LIMIT):
         name = status.name.lower()
-        by_size = summary.status_count.sel(condition=name).max(["n", "delta", "t"]).values
+        by_size = (
+            summary.status_count.sel(condition=name)
+            .max([dim for dim in ("n", "delta", "decay", "t") if dim in summary.dims])
+            .values
+        )
         if by_size.any():
             sizes = summary.d.values[by_size > 0].tolist()
             yield {"status": name, "replicates": int(by_size.max()), "d": sizes, "meaning": status.meaning}

@@ -16,6 +16,7 @@ import psutil
 COMPUTING = {
     # Snakemake sets these to a rule's threads, and the last bits of a decomposition depend on them.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    "PJRT_NPROC": "1",  # JAX's threads on the processor, likewise.
     # glibc would hand each freed array back to the system, and fault its pages in again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**27),

@@ -15,8 +15,8 @@ class Status(IntEnum):
     NEGATIVE_CURVATURE = 1, "The Hessian has a negative eigenvalue, so C grows without bound in t."
     SINGULAR = 2, "At t = inf the minimiser is not unique; C leaves out the flat directions."
     NO_LIMIT = 3, "No minimiser was found for t = inf, as when weights grow without end; θ is the last iterate."
-    UNSTABLE = 4, "The rate times the largest curvature exceeds 2, so descent overshoots. Lower the rate."
-    DIVERGED = 5, "The empirical error rose above its starting value, or overflowed. Lower the rate."
+    UNSTABLE = 4, "The rate is too high for the largest curvature, so training overshoots. Lower the rate."
+    DIVERGED = 5, "The error overflowed, or rose further above its start than a stable rate allows. Lower the rate."
     NOT_TRAINED = 6, "This is no candidate at this n, or in this condition. Its values are NaN."
 
     def __new__(cls, code: int, meaning: str = "") -> Self:

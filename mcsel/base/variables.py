@@ -18,8 +18,9 @@ COORDINATES = {
     "n": ("sample size", "The number of examples in D_n."),
     "delta": ("start exponent δ", "A local start lies radius · n^−δ from θ*. It is 0 for any other start."),
     "replicate": ("replicate", "Which draw of D_n. It depends only on the seed, n and this number."),
+    "decay": ("weight decay", "Training minimises the error plus decay · |θ|² / 2. Only a list of values has it."),
     "d": ("machine size", "The number of parameters."),
-    "t": ("epoch", "Steps of descent taken; inf is the limit of training."),
+    "t": ("epoch", "Passes over D_n; inf is the limit of training."),
     "parameter": ("parameter", "The position in θ."),
     "criterion": ("criterion", "A criterion's label."),
     "rival": ("rival criterion", "The criterion that another is compared with."),
@@ -44,6 +45,10 @@ class Variable:
     # Every study with all these traits stores it. With None, only one whose criteria ask for it does.
     stored_if: tuple[str, ...] | None = None
 
+    def dims_with(self, decay: object) -> tuple[str, ...]:
+        """In a study that lists decays, or in one that does not."""
+        return (*self.dims[:3], "decay", *self.dims[3:]) if decay and self.dims[:5] == CELL else self.dims
+
     @property
     def fill_value(self) -> float:
         """What stands where nothing was written."""
@@ -64,16 +69,20 @@ CURVES = (
              description="What happened at the checkpoint; see `flag_meanings`."),
     Variable("empirical_zero_one", "empirical 0-1 error", needs_population=False, stored_if=("labelled",),
              description="The share of D_n that is given the wrong label."),
-    Variable("complexity", "effective complexity C", needs_population=False, stored_if=("smooth",),
-             description="C(n, d, t), from the Hessian and the gradients on D_n."),
-    Variable("control", "control variate", needs_population=True, stored_if=("smooth",),
+    Variable("complexity", "effective complexity C", needs_population=False, stored_if=("curved",),
+             description="C(n, d, t), from the Hessian and the gradients on D_n. For Adam it is NaN until t = inf."),
+    Variable("control", "control variate", needs_population=True, stored_if=("curved",),
              description="Has mean zero, and cancels the leading noise of E − E_n − C when added to it."),
-    Variable("true_control", "control variate for E", needs_population=True, stored_if=("smooth",),
+    Variable("true_control", "control variate for E", needs_population=True, stored_if=("curved",),
              description="Has mean zero, and cancels the leading noise of the true error when added to it."),
-    Variable("distance", "distance from θ*", needs_population=True, stored_if=("smooth",),
+    Variable("distance", "distance from θ*", needs_population=True, stored_if=("curved",),
              description="|θ_t − θ*(d)|."),
     Variable("worst_gap", "worst gap in the class", needs_population=True, stored_if=("searchable",),
              description="The supremum over the class of true less empirical error."),
+    Variable("path_complexity", "path complexity", needs_population=False,
+             description="The first-order effect of each example on its own loss, through the whole of training."),
+    Variable("path_control", "control variate of the path", needs_population=True, stored_if=("probed",),
+             description="E_n − E along the path that training takes on the population. It has mean zero."),
     Variable("loo_error", "leave-one-out error", needs_population=False,
              description="Estimated with no refitting; inf where the estimate cannot be trusted."),
     Variable("cv_error", "cross-validated error", needs_population=False,
@@ -116,14 +125,15 @@ def stored_by(traits: Collection[str]) -> list[str]:
 
 
 def is_described(name: str) -> bool:
-    return name in COORDINATES or _without_prefix(name) in _BY_NAME
+    return name in COORDINATES or without_prefix(name) in _BY_NAME
 
 
 # Beside the names above, what the summary, the choices and their tables use, and arguments that levels are given with.
 _OTHER_NAMES = """factors series quantity estimate regret remainder difference regular right_size stopping_gain
 capped_stopping_gain theta_star first_asymptotic_n loss_per_nat hidden_units d_star has_true_size d_opt d_opt_limit
 t_opt t_opt_joint status_count excess_quantile test_estimate vc_bound_broken finite_class_bound_broken chosen_d
-chosen_t may_take_no_limit is_refitted may_stop_early sizes_searched baseline_gap folder claim notes""".split()  # noqa: SIM905
+chosen_t may_take_no_limit is_refitted may_stop_early sizes_searched baseline_gap
+optimism path_remainder decay_opt chosen_decay decays_searched folder claim notes""".split()  # noqa: SIM905
 _ENDINGS = ("_se", "_error", "_frequency", "_bias", "_effect", "_support", "_zero_one", "_regret")
 
 
@@ -138,12 +148,12 @@ def factor_attributes(name: str) -> dict[str, Any]:
 
 def plain_names(names: Collection[str]) -> dict[str, str]:
     """For each stored estimate of the error, its name without the prefix, unless another would share that."""
-    estimates = {name: _without_prefix(name) for name in names if _without_prefix(name) in ESTIMATES}
+    estimates = {name: without_prefix(name) for name in names if without_prefix(name) in ESTIMATES}
     counts = Counter(estimates.values())
     return {name: plain if counts[plain] == 1 else name for name, plain in estimates.items()}
 
 
-def _without_prefix(name: str) -> str:
+def without_prefix(name: str) -> str:
     return name.partition("_")[2] if name[:5] in PREFIXES else name
 
 
@@ -167,5 +177,7 @@ def as_dataset(arrays: Mapping[str, Any], coordinates: Mapping[str, Any], withou
     """Arrays that lie over their variables' dimensions, but for those in `without`."""
     import xarray as xr
 
-    dims = {name: [dim for dim in variable(name).dims if dim not in without] for name in arrays}
+    dims = {
+        name: [dim for dim in variable(name).dims_with("decay" in coordinates) if dim not in without] for name in arrays
+    }
     return describe(xr.Dataset({name: (dims[name], values) for name, values in arrays.items()}, coordinates))

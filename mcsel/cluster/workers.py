@@ -13,6 +13,7 @@ from distributed import Client, Future, KilledWorker, LocalCluster, Security, wa
 
 from mcsel.base.errors import InputError
 from mcsel.base.processes import COMPUTING, start_fork_server
+from mcsel.cluster.devices import OwnDevice, accelerators
 from mcsel.cluster.inspection import Inspection
 from mcsel.cluster.settings import NO_HTTP, Cluster, Queue, Running
 from mcsel.storage.folder import Folder
@@ -83,7 +84,7 @@ def workers(cluster: Cluster, cores: int, folder: Folder, task_bytes: int = 0) -
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(DASK_SETTINGS))
         scheduler: Any
-        security, tend = None, lambda: None
+        security, tend, devices = None, lambda: None, 0
         if isinstance(cluster, Queue):
             from mcsel.cluster.queue import job_queue  # Only batch jobs should pay for dask-jobqueue.
 
@@ -92,12 +93,17 @@ def workers(cluster: Cluster, cores: int, folder: Folder, task_bytes: int = 0) -
             scheduler, security = cluster.address, _security(cluster)
         else:
             stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": start_fork_server()}))
+            if folder.plan.exists() and any(each.engine == "jax" for each in folder.read_plan().conditions):
+                devices = accelerators()
+            cores = min(cores, devices or cores)
             scheduler = stack.enter_context(_local_cluster(cores, stack.enter_context(tempfile.TemporaryDirectory())))
         try:
             client = stack.enter_context(Client(scheduler, security=security, timeout=15, set_as_default=True))
         except (OSError, RuntimeError, ValueError, TypeError) as error:
             cause = error.__cause__ or error
             raise InputError(f"cluster: cannot use the scheduler at {scheduler}: {cause}") from None
+        if devices:
+            client.register_plugin(OwnDevice())
         log.info("scheduler at %s", client.scheduler.address)
         yield Pool(client, tend)
 

@@ -4,12 +4,12 @@ import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
 from mcsel.base.arrays import Booleans, Floats, Integers, first_minimum, nonfinite_to_inf
-from mcsel.base.settings import Count, Part, Text
+from mcsel.base.settings import AnyCase, Count, Part, Text
 from mcsel.base.statuses import Status, failed
 from mcsel.models.losses import Loss
 from mcsel.training.measurements import Measurement
@@ -24,6 +24,7 @@ class Candidates:
     t: Floats
     loss: Loss
     curves: Mapping[str, Any]
+    decays: int = 0  # Where a study lists decays, the axis before d has this many.
 
     def __getitem__(self, name: str) -> Floats:
         return self.curves[name]
@@ -43,9 +44,14 @@ class Criterion(Part):
     """Whether it may choose a fit that found no minimiser, as when classes are separable. By default a penalty on size
     may, since E_n is still near its infimum. An estimate of the error may not, since it is unsound there."""
 
+    search: Annotated[Literal["all", "epochs", "decays"], AnyCase] = "all"
+    """Where a study lists decays: `epochs` keeps to the smallest decay, and `decays` to the end of training."""
+
     public_name = "Criterion"
     # Whether it scores every (d, t), or only every d at the end of training.
     over_time: ClassVar[bool] = False
+    # Whether its score is built from the effective complexity C.
+    uses_complexity: ClassVar[bool] = False
     # Whether its score is itself an estimate of the true error.
     estimates_error: ClassVar[bool] = False
     # The name under which the summary reports its score as an estimate of the error at the end of training.
@@ -79,9 +85,14 @@ class Criterion(Part):
     def may_take_no_limit(self) -> bool:
         return not self.estimates_error if self.takes_no_limit is None else self.takes_no_limit
 
-    def searched(self, n: int, d: Integers, t: Floats) -> Booleans:
-        """Over (d, t)."""
-        return self.sizes(n, d)[:, None] & (self.over_time | (t == t[-1]))
+    @property
+    def stops_early(self) -> bool:
+        return self.over_time and self.search != "decays"
+
+    def searched(self, n: int, d: Integers, t: Floats, decays: int = 0) -> Booleans:
+        """Over (d, t), or with `decays` over (decay, d, t)."""
+        grid = self.sizes(n, d)[:, None] & (self.stops_early | (t == t[-1]))
+        return grid & ((np.arange(decays) == 0) | (self.search != "epochs"))[:, None, None] if decays else grid
 
     @np.errstate(all="ignore")
     def surface(self, candidates: Candidates) -> Floats:
@@ -89,18 +100,23 @@ class Criterion(Part):
         scores = nonfinite_to_inf(self.score(candidates))
         status = candidates.curves["status"]
         unusable = failed(status) & ((status != int(Status.NO_LIMIT)) | (not self.may_take_no_limit))
-        eligible = self.searched(candidates.n, candidates.d, candidates.t) & ~unusable
+        eligible = self.searched(candidates.n, candidates.d, candidates.t, candidates.decays) & ~unusable
         return np.where(eligible, scores if self.over_time else scores[..., None], np.inf)
 
-    def best_of(self, values: Floats, n: int, d: Integers, t: Floats) -> Integers:
-        """Where `values` (..., d, t) is least among the candidates it searches, on the flattened (d, t)."""
-        searched = np.flatnonzero(self.searched(n, d, t))
-        return searched[first_minimum(values.reshape(*values.shape[:-2], -1)[..., searched])]
+    def best_of(self, values: Floats, n: int, d: Integers, t: Floats, decays: int = 0) -> Integers:
+        """Where `values` (..., [decay,] d, t) is least among the candidates it searches, on those axes flattened."""
+        searched = self.searched(n, d, t, decays)
+        cells = np.flatnonzero(searched)
+        return cells[first_minimum(values.reshape(*values.shape[: -searched.ndim], -1)[..., cells])]
+
+    def chosen_cell(self, candidates: Candidates) -> Integers:
+        """Each run's choice, on the flattened axes; the first searched, if none has a score."""
+        return self.best_of(self.surface(candidates), candidates.n, candidates.d, candidates.t, candidates.decays)
 
     def choose(self, candidates: Candidates) -> tuple[Integers, Integers]:
-        """The positions on the d and t axes of each run's choice; the first searched, if none has a score."""
-        best = self.best_of(self.surface(candidates), candidates.n, candidates.d, candidates.t)
-        return np.divmod(best, len(candidates.t))
+        """The positions of that choice on the d and t axes."""
+        row, epoch = np.divmod(self.chosen_cell(candidates), len(candidates.t))
+        return row % len(candidates.d), epoch
 
 
 def modest_sizes(n: int, d: Integers, largest: int | None = None) -> Booleans:

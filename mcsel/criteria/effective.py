@@ -5,12 +5,13 @@ from typing import Literal
 from mcsel.base.arrays import Floats
 from mcsel.criteria.base import Candidates, Criterion, Restricted
 from mcsel.models.losses import Loss
-from mcsel.training.measurements import LeaveOneOut, Measurement
+from mcsel.training.measurements import LeaveOneOut, Measurement, Probes
 
 
 class _FromCurvature(Criterion):
     over_time = True
     estimates_error = True
+    uses_complexity = True
 
     def score(self, candidates: Candidates) -> Floats:
         estimate = candidates["empirical_error"] + candidates["complexity"]
@@ -43,6 +44,7 @@ class LeverageO(_FromCurvature):
     """The leave-one-out error, estimated with no refitting. Unlike C, it does not shrink when a machine overfits."""
 
     kind: Literal["o_loo"] = "o_loo"
+    uses_complexity = False
 
     @property
     def measurement(self) -> Measurement:
@@ -50,3 +52,17 @@ class LeverageO(_FromCurvature):
 
     def score(self, candidates: Candidates) -> Floats:
         return candidates["loo_error"]
+
+
+class PathO(_FromCurvature):
+    """E_n plus the path complexity, which suits any optimiser and any start, and needs no Hessian."""
+
+    kind: Literal["o_path"] = "o_path"
+    uses_complexity = False
+
+    @property
+    def measurement(self) -> Measurement:
+        return Probes()
+
+    def score(self, candidates: Candidates) -> Floats:
+        return candidates["empirical_error"] + candidates["path_complexity"]

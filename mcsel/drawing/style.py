@@ -10,6 +10,7 @@ ERRORS = {
     "empirical_error": ("empirical error Eₙ", "#0072B2", "o"),
     "generalization_error": ("true error E", "#000000", "o"),
     "estimated_error": ("Eₙ + complexity", "#D55E00", "x"),
+    "path_error": ("Eₙ + path complexity", "#AA4499", "1"),
     "loo_error": ("leave-one-out", "#882255", "D"),
     "cv_error": ("cross-validation", "#117733", "s"),
     "validation_error": ("hold-out", "#44AA99", "v"),
@@ -29,6 +30,7 @@ _CRITERIA = {
     "o_limit": ("#EE7733", "s", "square"),
     "o_restricted": ("#CC6677", "h", "hexagon"),
     "o_loo": ("#882255", "D", "diamond"),
+    "o_path": ("#AA4499", "1", "y-down-open"),
     "c": ("#332288", "^", "triangle-up"),
     "bic": ("#0077BB", "v", "triangle-down"),
     "aic": ("#DDAA33", "P", "cross"),
@@ -45,7 +47,6 @@ _CRITERIA = {
 }
 Style = tuple[str, str, str]
 _SPARE: list[Style] = [
-    ("#AA4499", "1", "y-down-open"),
     ("#004455", "2", "y-up-open"),
     ("#BBAA88", "3", "y-left-open"),
     ("#6699CC", "4", "y-right-open"),

@@ -6,7 +6,13 @@ its own panels.
 
 from mcsel.figures.claims import claim, verdict_grid
 from mcsel.figures.criteria import by_factor, league, size_frequency, stopping_frequency
-from mcsel.figures.curves import bias_against_d, bias_against_t, errors_against_d, errors_against_t
+from mcsel.figures.curves import (
+    bias_against_d,
+    bias_against_t,
+    errors_against_d,
+    errors_against_decay,
+    errors_against_t,
+)
 from mcsel.figures.surfaces import criterion_surface
 
 __all__ = [
@@ -16,6 +22,7 @@ __all__ = [
     "claim",
     "criterion_surface",
     "errors_against_d",
+    "errors_against_decay",
     "errors_against_t",
     "league",
     "size_frequency",

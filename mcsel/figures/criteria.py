@@ -16,7 +16,7 @@ from mcsel.base.errors import InputError, suggest
 from mcsel.base.levels import name_levels
 from mcsel.drawing import axes as draw
 from mcsel.drawing.style import SIZES, criterion_styles
-from mcsel.figures.panels import Panel, by_condition, epoch_x, fact, page_of, sample_sizes, size_name
+from mcsel.figures.panels import Panel, by_condition, epoch_x, page_of, sample_sizes, size_name
 
 
 def size_frequency(summary: xr.Dataset, *, width: float | None = None) -> Figure:
@@ -33,7 +33,7 @@ def size_frequency(summary: xr.Dataset, *, width: float | None = None) -> Figure
     for axes, one in grid:
         shares, errors = (one[name].transpose("d", "n").values for name in ("size_frequency", "size_frequency_se"))
         for size, share, error in zip(one.d.values, shares, errors, strict=True):
-            best = size == fact(one, "d_star") and not many
+            best = size == one.attrs.get("d_star") and not many
             style = {"linewidth": 2.6, "marker": "*", "markersize": 9} if best else {}
             name = size_name(one, size) + (", the best" if best else "")
             draw.with_errors(axes, one.n.values, share, error, name, colours[size], draw.SHARE, **style)

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mcsel.analysis.selections import evenly_spaced, require_values, require_variables, with_dimensions
-from mcsel.base.errors import InputError
 from mcsel.drawing import axes as draw
 from mcsel.drawing.style import REFERENCE, error_styles
 from mcsel.figures.panels import Panel, by_condition, epoch_x, fact, page_of, sample_sizes
@@ -37,7 +36,9 @@ def _along_t(summary: xr.Dataset, d: int | None, n: int | Sequence[int] | None) 
 
 def _nearest_to_best(summary: xr.Dataset, n: int) -> int:
     trained = summary.d.values[summary.generalization_error.sel(n=n).notnull().any(["delta", "t"]).values]
-    return int(max(trained[trained <= fact(summary, "d_star")], default=min(trained, default=summary.d.values[0])))
+    return int(
+        max(trained[trained <= summary.attrs.get("d_star", np.inf)], default=min(trained, default=summary.d.values[0]))
+    )
 
 
 def _along_d(summary: xr.Dataset, t: float | None, n: int | Sequence[int] | None) -> list[Panel]:
@@ -77,12 +78,11 @@ def _typical_optimism(curves: xr.Dataset) -> float:
 
 
 def _against_t(title: str, y_label: str, panels: list[Panel], width: float | None) -> Figure:
-    if y_label != BIAS and "optimal_error" not in panels[0].summary:
-        raise InputError("the summary has no variable 'optimal_error'")
+    has_optima = "optimal_error" in panels[0].summary
     page, grid = page_of(title, panels, width, 2 if len({panel.names["n"] for panel in panels}) == 2 else 3)
     for axes, curves in grid:
-        least = None if y_label == BIAS else curves.optimal_error.values.flat[0]
-        _draw(axes, epoch_x(axes, curves.t.values), curves, "t", least)
+        least = curves.optimal_error.values.flat[0] if has_optima else fact(curves, "least_error")
+        _draw(axes, epoch_x(axes, curves.t.values), curves, "t", None if y_label == BIAS else least)
         draw.signed_log_y(axes, _typical_optimism(curves.isel(t=-1)))
     return page.finish(y_label)
 
@@ -108,7 +108,7 @@ def errors_against_t(
     summary: xr.Dataset, d: int | None = None, n: int | Sequence[int] | None = None, *, width: float | None = None
 ) -> Figure:
     """The errors and each estimate of them during training, at one size (by default d*), for a few n and δ."""
-    return _against_t("Errors during training", "error less that size's least", _along_t(summary, d, n), width)
+    return _against_t("Errors during training", "error less its least", _along_t(summary, d, n), width)
 
 
 def errors_against_d(
@@ -130,3 +130,36 @@ def bias_against_d(
 ) -> Figure:
     """The same biases, in the panels of `errors_against_d`."""
     return _against_d("Bias of each estimate of the error", BIAS, _along_d(summary, t, n), width)
+
+
+def errors_against_decay(
+    summary: xr.Dataset, d: int | None = None, n: int | Sequence[int] | None = None, *, width: float | None = None
+) -> Figure:
+    """The errors at the end of training against the weight decay, beside the best that stopping early does without."""
+    require_variables(summary, NOT_ESTIMATES)
+    conditions, panels = by_condition(_only(summary, "d", d), "n", "delta", "decay", "d", "t"), []
+    for condition in conditions:
+        one = condition.summary
+        for size in sample_sizes(conditions, n):
+            trained = one.d.values[one.generalization_error.sel(n=size).notnull().any(["delta", "decay", "t"]).values]
+            panels.append(condition.at(n=size, delta=one.delta.values[-1], d=max(trained, default=one.d.values[0])))
+    page, grid = page_of("Errors against weight decay", panels, width)
+    for axes, curves in grid:
+        least, end = fact(curves, "least_error"), curves.isel(t=-1)
+        _draw(axes, np.arange(curves.sizes["decay"]), end, "decay", least)
+        if curves.decay[0] == 0:
+            stopped = float(curves.generalization_error.isel(decay=0).min()) - least
+            axes.axhline(
+                stopped,
+                color=REFERENCE,
+                linestyle=":",
+                label="true error at the best epoch, with no decay",
+                gid="labelled",
+            )
+        draw.signed_log_y(
+            axes, _typical_optimism(end), 10 * np.nanmax(draw.drawable(end.generalization_error), initial=0)
+        )
+        ticks = evenly_spaced(range(curves.sizes["decay"]), 5)
+        axes.set_xticks(ticks, [f"{decay:.2g}" for decay in curves.decay.values[ticks]])
+        axes.set_xlabel("weight decay")
+    return page.finish("error less the least possible")

@@ -39,9 +39,13 @@ def size_name(summary: xr.Dataset, d: int) -> str:
 
 
 def by_condition(summary: xr.Dataset, *dims: str) -> list[Panel]:
-    """Each has these dimensions, even where one value was selected."""
+    """Each has these dimensions, even where one value was selected. Curves over t get a panel for a few decays."""
     conditions = conditions_of(with_dimensions(summary, *dims))
-    if not (panels := [Panel({"levels": name_levels(levels)}, one) for levels, one in conditions]):
+    panels = [Panel({"levels": name_levels(levels)}, one) for levels, one in conditions]
+    if "t" in dims and "decay" not in dims and "decay" in summary.dims:
+        count = 1 if panels[1:] else 3  # With room for only one, it is the smallest.
+        panels = [each.at(decay=decay) for each in panels for decay in evenly_spaced(each.summary.decay[::-1], count)]
+    if not panels:
         raise InputError("the selection holds no results: its conditions do not have those values of δ, d or t")
     return panels
 

@@ -68,9 +68,11 @@ def update_kernel(update: Function) -> Function:
     update = compilable(update)
 
     @pointer(UPDATE, [update])
-    def update_each(theta: Floats, gradient: Floats, memory: Floats, settings: Floats) -> None:
+    def update_each(theta: Floats, gradient: Floats, memory: Floats, settings: Floats, decay: float) -> None:
         for k in range(len(theta)):
-            theta[k], kept = update(theta[k], gradient[k], (memory[0, k], memory[1, k], memory[2, k]), settings)
-            memory[0, k], memory[1, k], memory[2, k] = kept
+            before = memory[0, k], memory[1, k], memory[2, k], memory[3, k]
+            theta[k], kept = update(theta[k], gradient[k] + decay * theta[k], before, settings)
+            memory[0, k], memory[1, k], memory[2, k], memory[3, k] = kept
+            gradient[k] = 0.0
 
     return update_each

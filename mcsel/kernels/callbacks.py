@@ -35,6 +35,9 @@ def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
         np.copyto(score, _named(work).value(theta, x.T))
 
 
+forward_twin = forward
+
+
 @kernel(BACKWARD, nogil=False)
 def backward(theta: Floats, x: Floats, work: Floats, slopes: Floats, gradient: Floats) -> None:
     with numba.objmode():

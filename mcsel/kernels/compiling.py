@@ -26,7 +26,8 @@ JACOBIAN = types.void(VECTOR, MATRIX, MATRIX, MATRIX)  # theta, x, work -> rows
 GRAM = types.void(VECTOR, MATRIX, MATRIX, MATRIX, VECTOR, CUBE)
 SLOPES = types.void(VECTOR, VECTOR, VECTOR, types.float64, VECTOR)  # y, weight, score, setting, scratch -> score
 TERMS = types.void(VECTOR, VECTOR, types.float64, MATRIX)  # y, score, setting -> ψ, ψ′, ψ″, q, q′, q″
-UPDATE = types.void(VECTOR, VECTOR, MATRIX, VECTOR)  # theta, gradient, memory, settings -> theta, memory
+# theta, gradient, memory, settings, decay -> theta, memory, and a gradient of 0 for the next step
+UPDATE = types.void(VECTOR, VECTOR, MATRIX, VECTOR, types.float64)
 # What every pass over the points takes: the x, y and weight of `Points`, the machine's workspace, the loss's setting.
 Inputs = tuple[Floats, Floats, Floats, Floats, float]
 INPUTS = types.Tuple((STACK, CUBE, CUBE, MATRIX, types.float64))

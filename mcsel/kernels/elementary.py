@@ -79,3 +79,8 @@ def _softplus(x: Any) -> Function:
         return 0.5 * (x + abs(x)) + u * series
 
     return softplus
+
+
+@overload(elementary.sqrt, jit_options=EXACT_ORDER, strict=False)
+def _sqrt(x: Any) -> Function:
+    return lambda x: math.sqrt(x)

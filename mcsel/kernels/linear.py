@@ -12,6 +12,9 @@ def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
     combine(theta, x, score)
 
 
+forward_twin = forward
+
+
 @pointer(BACKWARD)
 def backward(theta: Floats, x: Floats, work: Floats, slopes: Floats, gradient: Floats) -> None:
     add_dots(slopes, x, gradient, 0, len(gradient))

@@ -1,24 +1,41 @@
-"""The score Σ v_i tanh(w_i·x + b_i) + c and its derivatives.
+"""The score Σ v_i σ(w_i·x + b_i) + c and its derivatives.
 
 The last row of `x` is ones, so a unit's parameters are its coefficients on the rows of `x`, then v_i.
 `forward` leaves the hidden activations in the rows of `work`, all but the last, which is scratch.
 """
 
-from functools import cache
-from types import SimpleNamespace
+from functools import cache, cached_property
 
 from mcsel.base.arrays import Floats
-from mcsel.kernels.compiling import BACKWARD, FORWARD, JACOBIAN, pointer
-from mcsel.kernels.elementary import begin_tanh, end_tanh
+from mcsel.kernels.activations import ACTIVATIONS
+from mcsel.kernels.compiling import BACKWARD, FORWARD, JACOBIAN, Function, pointer
 from mcsel.kernels.lanes import WIDTH, load, spread, store, total
-from mcsel.kernels.network_gram import gram
+from mcsel.kernels.network_gram import gram_for
 from mcsel.kernels.products import add_dots, add_totals, dot, multiply
 
 
-@cache
-def for_inputs(inputs: int) -> SimpleNamespace:
-    """The kernels, with those that run at every epoch compiled for this many inputs, which unrolls their loops."""
+class NetworkKernels:
+    """Those that run at every epoch are compiled for this many inputs, which unrolls their loops."""
 
+    def __init__(self, inputs: int, activation: str) -> None:
+        self._activation = own = ACTIVATIONS[activation]
+        self.forward, self.backward = _forward(inputs, own.begin, own.end), _backward(inputs, own.slope)
+        self.forward_twin = _forward(inputs, own.begin_twin, own.end)
+
+    @cached_property
+    def jacobian(self) -> Function:
+        return _jacobian(self._activation.slope)
+
+    @cached_property
+    def gram(self) -> Function:
+        return gram_for(self._activation.slope, self._activation.bend)
+
+
+kernels_for = cache(NetworkKernels)
+
+
+@cache
+def _forward(inputs: int, begin: Function, end: Function) -> Function:
     @pointer(FORWARD)
     def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
         scratch, output_bias = len(work) - 1, theta[-1]
@@ -31,14 +48,18 @@ def for_inputs(inputs: int) -> SimpleNamespace:
                 arriving = spread(bias)
                 for k in range(inputs):
                     arriving += theta[first + k] * load(x, (k, j))
-                growth, r = begin_tanh(arriving)
-                store(work, (scratch, j), growth)
-                store(work, (unit, j), r)
+                first_half, second_half = begin(arriving, load(work, (unit, j)))
+                store(work, (scratch, j), first_half)
+                store(work, (unit, j), second_half)
             for j in range(0, len(score), WIDTH):
-                active = end_tanh(load(work, (scratch, j)), load(work, (unit, j)))
+                active = end(load(work, (scratch, j)), load(work, (unit, j)))
                 store(work, (unit, j), active)
                 store(score, j, load(score, j) + outgoing * active)
 
+    return forward
+
+
+def _backward(inputs: int, slope: Function) -> Function:
     @pointer(BACKWARD)
     def backward(theta: Floats, x: Floats, work: Floats, slopes: Floats, gradient: Floats) -> None:
         scratch = len(work) - 1
@@ -49,9 +70,8 @@ def for_inputs(inputs: int) -> SimpleNamespace:
             on_outgoing = on_bias = a = b = c = d = spread(0.0)
             for j in range(0, len(slopes), WIDTH):
                 outer, active = load(slopes, j), load(work, (unit, j))
-                by_activation = outer * active
-                inner = outer - by_activation * active
-                on_outgoing += by_activation
+                inner = outer * slope(active)
+                on_outgoing += outer * active
                 on_bias += inner
                 a += inner * load(x, (0, j))
                 if inputs > 1:
@@ -69,20 +89,24 @@ def for_inputs(inputs: int) -> SimpleNamespace:
             gradient[first + inputs + 1] += total(on_outgoing)
         gradient[-1] += dot(slopes, x[inputs])
 
-    return SimpleNamespace(forward=forward, backward=backward, jacobian=jacobian, gram=gram)
+    return backward
 
 
-@pointer(JACOBIAN)
-def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
-    width = len(x)
-    for j in range(0, x.shape[1], WIDTH):
-        store(rows, (len(rows) - 1, j), 1.0)
-    for unit in range(len(work) - 1):
-        first = unit * (width + 1)
-        outgoing, inner = theta[first + width], rows[first + width - 1]
+@cache
+def _jacobian(slope: Function) -> Function:
+    @pointer(JACOBIAN)
+    def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
+        width = len(x)
         for j in range(0, x.shape[1], WIDTH):
-            active = load(work, (unit, j))
-            store(inner, j, outgoing * (1.0 - active * active))
-            store(rows, (first + width, j), active)
-        for k in range(width - 1):
-            multiply(inner, x[k], rows[first + k])
+            store(rows, (len(rows) - 1, j), 1.0)
+        for unit in range(len(work) - 1):
+            first = unit * (width + 1)
+            outgoing, inner = theta[first + width], rows[first + width - 1]
+            for j in range(0, x.shape[1], WIDTH):
+                active = load(work, (unit, j))
+                store(inner, j, outgoing * slope(active))
+                store(rows, (first + width, j), active)
+            for k in range(width - 1):
+                multiply(inner, x[k], rows[first + k])
+
+    return jacobian

@@ -1,13 +1,15 @@
 """A network's weighted sums of ∇s ∇sᵀ and of ∇²s, without forming its Jacobian.
 
-The score's derivative in unit u's weight on input k is g_u x_k, with g_u = v_u (1 − a_u²) for the activation a_u.
+The score's derivative in unit u's weight on input k is g_u x_k, with g_u = v_u σ′ at that unit.
 A product of two is symmetric in the units and, separately, in the inputs, which halves the multiplications.
 """
+
+from functools import cache
 
 import numpy as np
 
 from mcsel.base.arrays import Floats
-from mcsel.kernels.compiling import GRAM, array_helper, helper, pointer
+from mcsel.kernels.compiling import GRAM, Function, array_helper, helper, pointer
 from mcsel.kernels.lanes import WIDTH, load, store
 from mcsel.kernels.products import add_dots, add_products, multiply
 
@@ -22,7 +24,7 @@ def _next_pair(i: int, k: int) -> tuple[int, int]:
 
 
 @array_helper
-def _add_weight_pairs(x: Floats, active: Floats, gain: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
+def _add_weight_pairs(x: Floats, bends: Floats, gain: Floats, factors: Floats, out: Floats) -> None:
     """The entries in which both parameters are hidden weights or biases."""
     (width, size), count = x.shape, len(factors)
     unit_pairs, input_pairs = len(gain) * (len(gain) + 1) // 2, width * (width + 1) // 2
@@ -36,7 +38,7 @@ def _add_weight_pairs(x: Floats, active: Floats, gain: Floats, factors: Floats, 
                 for j in range(0, size, WIDTH):
                     other = load(factors, (f, j)) * load(gain, (v, j))
                     if u == v and f == 0:
-                        other -= 2.0 * load(slopes, j) * load(active, (u, j))
+                        other += load(bends, (u, j))
                     store(of_units, (pair * count + f, j), other * load(gain, (u, j)))
             corners[pair, 0], corners[pair, 1] = u * (width + 1), v * (width + 1)
             u, v = _next_pair(u, v)
@@ -81,19 +83,24 @@ def _add_output_columns(x: Floats, active: Floats, gain: Floats, factors: Floats
                     out[f, max(row, column), min(row, column)] += sums[k, v]
 
 
-@pointer(GRAM, makes_arrays=True)
-def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
-    (width, size), hidden = x.shape, len(work) - 1
-    gain = np.empty((hidden, size))
-    for u in range(hidden):
-        outgoing = u * (width + 1) + width
+@cache
+def gram_for(slope: Function, bend: Function) -> Function:
+    @pointer(GRAM, makes_arrays=True)
+    def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
+        (width, size), hidden = x.shape, len(work) - 1
+        gain, bends = np.empty((hidden, size)), np.empty((hidden, size))
+        for u in range(hidden):
+            outgoing = u * (width + 1) + width
+            for j in range(0, size, WIDTH):
+                active = load(work, (u, j))
+                own = slope(active)
+                store(gain, (u, j), theta[outgoing] * own)
+                store(bends, (u, j), load(slopes, j) * bend(active))
+                store(work, (hidden, j), load(slopes, j) * own)
+            add_dots(work[hidden], x, out[0, outgoing][outgoing - width :], 0, width)
         for j in range(0, size, WIDTH):
-            active = load(work, (u, j))
-            slope = 1.0 - active * active
-            store(gain, (u, j), theta[outgoing] * slope)
-            store(work, (hidden, j), load(slopes, j) * slope)
-        add_dots(work[hidden], x, out[0, outgoing][outgoing - width :], 0, width)
-    for j in range(0, size, WIDTH):
-        store(work, (hidden, j), 1.0)
-    _add_weight_pairs(x, work, gain, factors, slopes, out)
-    _add_output_columns(x, work, gain, factors, slopes, out)
+            store(work, (hidden, j), 1.0)
+        _add_weight_pairs(x, bends, gain, factors, out)
+        _add_output_columns(x, work, gain, factors, slopes, out)
+
+    return gram

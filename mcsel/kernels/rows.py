@@ -4,3 +4,5 @@
 OUTPUT, OUTPUT_SLOPE, OUTPUT_CURVATURE, LOSS, LOSS_SLOPE, LOSS_CURVATURE = range(TERM_ROWS := 6)
 # An optimiser's weights for one stride of leave-one-out: Δ ← KEPT · Δ + J (ON_OLD · old slope + ON_NEW · new slope).
 KEPT, ON_OLD, ON_NEW = range(STRIDE_ROWS := 3)
+# The numbers that an optimiser may keep for each parameter.
+MEMORY_ROWS = 4

@@ -1,11 +1,9 @@
-"""Steps, errors and moments for any machine, loss and optimiser."""
-
-from typing import Any
+"""Errors and moments for any machine and loss."""
 
 import numpy as np
 from numba import types
 
-from mcsel.base.arrays import Floats, Integers
+from mcsel.base.arrays import Floats
 from mcsel.kernels import compiling as takes
 from mcsel.kernels.compiling import Function, Inputs, array_helper, helper, kernel, over_points
 from mcsel.kernels.products import dot
@@ -34,49 +32,6 @@ def jacobians(forward: Function, jacobian: Function, x: Floats, work: Floats, th
         forward(theta, x[tile], work, score)
         jacobian(theta, x[tile], work, out[tile])
     return out
-
-
-@helper
-def _fill_gradient(
-    forward: Function, backward: Function, to_slopes: Function, points: Any, room: Any, theta: Floats, gradient: Floats
-) -> None:
-    (x, y, weight), (work, score, scratch, setting) = points, room
-    for k in range(len(gradient)):
-        gradient[k] = 0.0
-    for tile in range(len(y)):
-        forward(theta, x[tile], work, score)
-        to_slopes(y[tile], weight[tile], score, setting, scratch)
-        backward(theta, x[tile], work, score, gradient)
-
-
-@over_points(
-    takes.CUBE, (takes.FORWARD, takes.BACKWARD, takes.SLOPES, takes.UPDATE), takes.MATRIX, takes.VECTOR, takes.INDICES
-)
-def iterate(
-    forward: Function,
-    backward: Function,
-    to_slopes: Function,
-    update: Function,
-    inputs: Inputs,
-    start: Floats,
-    optimiser_settings: Floats,
-    epochs: Integers,
-) -> Floats:
-    """θ at each of the ascending `epochs`."""
-    (x, y, weight, work, setting), (replicates, d) = inputs, start.shape
-    path, memory = np.empty((replicates, len(epochs), d)), np.empty((3, d))
-    theta, score, scratch, gradient = np.empty(d), np.empty(y.shape[2]), np.empty(y.shape[2]), np.empty(d)
-    for r in range(replicates):
-        points = points_of(r, x, y, weight)
-        for k in range(d):
-            theta[k], memory[0, k], memory[1, k], memory[2, k] = start[r, k], 0.0, 0.0, 0.0
-        for t in range(len(epochs)):
-            for _ in range(epochs[t - 1] if t else 0, epochs[t]):
-                _fill_gradient(forward, backward, to_slopes, points, (work, score, scratch, setting), theta, gradient)
-                update(theta, gradient, memory, optimiser_settings)
-            for k in range(d):
-                path[r, t, k] = theta[k]
-    return path
 
 
 @over_points(takes.MATRIX, (takes.FORWARD, takes.TERMS), takes.CUBE)

@@ -1,9 +1,11 @@
 """Machines that users write in NumPy or JAX."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -57,13 +59,29 @@ class ArrayMachine(Machine):
 
 @dataclass(frozen=True, init=False, repr=False)
 class JaxMachine(ArrayMachine):
-    """A machine that is one JAX function f(θ, x) of θ (d,) and one example x (inputs,). Autodiff gives the rest."""
+    """A machine that is one JAX function f(θ, x) of θ (d,) and one example x (inputs,). Autodiff gives the rest.
+
+    With more than two `classes`, the function returns a score for each.
+    """
 
     function: Callable[[Any, Any], Any] = None  # type: ignore[assignment]
 
-    def __init__(self, function: Callable[[Any, Any], Any], d: int, inputs: int, output: OutputName = "linear") -> None:
+    def __init__(
+        self, function: Callable[[Any, Any], Any], d: int, inputs: int, output: OutputName = "linear", classes: int = 0
+    ) -> None:
         object.__setattr__(self, "function", function)
+        object.__setattr__(self, "classes", classes)
         super().__init__(d, inputs, output)
+
+    @property
+    def traced(self) -> Callable[[Any, Any], Any]:
+        return self._scores
+
+    def _scores(self, theta: Any, rows: Any) -> Any:
+        return import_jax().vmap(self.function, (None, 1), -1)(theta, rows)
+
+    def scores_of(self, theta: Floats, tiles: Floats) -> Floats:
+        return evaluated(lambda at, rows: self.value(at, rows.T).T, theta, tiles)
 
     @cached_property
     def _compiled(self) -> dict[str, Any]:
@@ -85,10 +103,24 @@ class JaxMachine(ArrayMachine):
         return np.asarray(self._compiled["curvature"](theta, x, weight))
 
 
+def evaluated(scores: Callable[[Floats, Floats], Floats], theta: Floats, tiles: Floats) -> Floats:
+    """Scores over (tile, example[, class]), from a function of the rows of one tile."""
+    return np.array([scores(theta, rows).T for rows in tiles])
+
+
+def require_jax() -> None:
+    if not find_spec("jax"):
+        raise InputError(
+            "a network of several layers, a machine of more than two classes and a JaxMachine need JAX: "
+            "install mcsel's `jax` extra, as in pip install '.[jax]'"
+        )
+
+
 def import_jax() -> Any:
-    try:
-        import jax
-    except ImportError:
-        raise InputError("a JaxMachine needs JAX: install mcsel's `jax` extra") from None
+    require_jax()
+    # By default the first process to use a GPU would take most of its memory.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    import jax
+
     jax.config.update("jax_enable_x64", True)
     return jax

@@ -1,4 +1,4 @@
-"""Losses q(y, f), each with its first two derivatives in f. Class labels are 0 and 1."""
+"""Losses q(y, f), each with its first two derivatives in f. Class labels count up from 0."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -7,10 +7,11 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 
 from mcsel.base.arrays import Floats
+from mcsel.base.errors import InputError
 from mcsel.base.kinds import AnyKind
 from mcsel.base.settings import Part, Positive
 from mcsel.elementary import exp, softplus
-from mcsel.models.outputs import OUTPUTS, Output, Triple
+from mcsel.models.outputs import OUTPUTS, Output, Triple, log_softmax
 
 
 class Loss(Part):
@@ -23,6 +24,7 @@ class Loss(Part):
     smooth: ClassVar[bool] = True
     bounded: ClassVar[bool] = False
     needs_labels: ClassVar[bool] = False
+    many_classes: ClassVar[bool] = False
     # Parameters of the likelihood that `deviance` profiles out; None where the loss is no likelihood.
     profiled: ClassVar[int | None] = None
 
@@ -36,6 +38,9 @@ class Loss(Part):
         """The number that `terms` receives."""
         return 0.0
 
+    def __hash__(self) -> int:
+        return hash((type(self), self.setting))
+
     @property
     def parabola(self) -> tuple[float, float]:
         """q and q″ at y = f = 0. A quadratic loss is the first, plus the second times (y − f)² / 2."""
@@ -45,6 +50,11 @@ class Loss(Part):
     def through(self, output: Output) -> tuple[Output, float]:
         """The output function and setting with which `terms` reads a machine that has this output."""
         return output, self.setting
+
+    def of_scores(self, y: Any, scores: Any, output: Output) -> Any:
+        """q for each example, from a machine's scores, in NumPy or JAX."""
+        through, setting = self.through(output)
+        return self.terms(y, through.terms(scores)[0], setting)[0]
 
     def class_boundary(self, output: Output) -> float:
         """The score above which a machine trained on this loss says 1."""
@@ -149,6 +159,24 @@ class BernoulliKL(_NegativeLogLikelihood):
         return _entropy(probability)
 
 
+class CategoricalKL(_NegativeLogLikelihood):
+    """The negative log-likelihood of one of more than two classes, under the softmax of a score for each."""
+
+    kind: Literal["kl_categorical"] = "kl_categorical"
+    needs_labels = True
+    many_classes = True
+
+    @staticmethod
+    def terms(y: Any, f: Any, setting: float) -> Triple:
+        raise InputError("kl_categorical needs a machine with a score for each of more than two classes")
+
+    def of_scores(self, y: Any, scores: Any, output: Output) -> Any:
+        return -(log_softmax(scores) * (y == np.arange(len(scores))[:, None])).sum(0)
+
+    def suprema(self) -> tuple[float, float, float]:
+        return BernoulliKL().suprema()
+
+
 class Smooth01(Loss):
     """1 − exp(−α (y − f)²), the paper's differentiable stand-in for the 0-1 loss."""
 
@@ -208,10 +236,11 @@ AnyLoss = Annotated[Loss, AnyKind(Loss)]
 
 
 def spell_out(
-    loss: Any, labelled: bool, variance: float | None = None, doubt: Callable[[], str | None] | None = None
+    loss: Any, classes: int, variance: float | None = None, doubt: Callable[[], str | None] | None = None
 ) -> Any:
     """Resolve `kl` to the family that suits the targets, and give a Gaussian the noise's variance by default.
 
+    `classes` is 0 for real-valued targets.
     `doubt` gives a reason, if there is one, why unlabelled targets may yet be classes. A bare `kl` is then refused.
     """
     loss = {"kind": loss} if isinstance(loss, str) else loss
@@ -219,6 +248,7 @@ def spell_out(
     if kind == "kl":
         if doubt and "variance" not in loss and (reason := doubt()):
             raise ValueError(f"kl is ambiguous, since {reason}. To regress on the numbers, write `loss: kl_gaussian`")
-        kind = "kl_bernoulli" if labelled and "variance" not in loss else "kl_gaussian"
+        of_labels = "kl_categorical" if classes > 2 else "kl_bernoulli"
+        kind = of_labels if classes and "variance" not in loss else "kl_gaussian"
         loss = {**loss, "kind": kind}
     return {"variance": variance, **loss} if kind == "kl_gaussian" and variance else loss

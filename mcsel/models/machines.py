@@ -1,6 +1,7 @@
 """Learning machines f(x, θ) = ψ(score). Each supplies kernels for its score and the score's derivatives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from mcsel.base.arrays import Floats, dense
 from mcsel.base.errors import InputError, suggest
-from mcsel.models.outputs import OUTPUTS, OutputName
+from mcsel.models.outputs import OUTPUTS, OutputName, log_softmax
 from mcsel.models.points import MOST_PER_TILE, Points, aligned, columns_as_rows, to_tiles
 
 
@@ -23,14 +24,28 @@ class Machine(ABC):
     linear_score: ClassVar[bool] = False
     # Whether those rows are polynomials of one input, of degree under d, and so are meant for x within [−1, 1].
     polynomial: ClassVar[bool] = False
+    # Above 2, it has a score for each class, and `output` plays no part.
+    classes: int = 0
 
     def __post_init__(self) -> None:
         if self.output not in OUTPUTS:
             raise InputError(f"output: {self.output!r} is unknown. {suggest(self.output, OUTPUTS)}")
         for name, value in vars(self).items():
             is_count = isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= 1
-            if name in ("d", "inputs", "hidden") and not is_count:
+            if name in ("d", "inputs", "hidden", "layers") and not is_count:
                 raise InputError(f"{name}: should be a whole number of at least 1, not {value!r}")
+        if not isinstance(self.classes, Integral) or self.classes < 0:
+            raise InputError(f"classes: should be a whole number, not {self.classes!r}")
+
+    @property
+    def traced(self) -> Callable[[Any, Any], Any] | None:
+        """For a machine of the JAX engine: from θ and the encoded rows (row, example) to scores ([class,] example)."""
+        return None
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether it has two continuous derivatives in θ."""
+        return True
 
     @abstractmethod
     def check_inputs(self, columns: int) -> None:
@@ -46,7 +61,7 @@ class Machine(ABC):
     @property
     @abstractmethod
     def kernels(self) -> Any:
-        """Its compiled `forward`, `backward`, `jacobian` and `gram`."""
+        """Its compiled `forward`, `forward_twin`, `backward`, `jacobian` and `gram`."""
 
     def workspace(self, examples: int) -> Floats:
         """The array in which its kernels keep what they need, for a tile of this many examples."""
@@ -76,15 +91,16 @@ class Machine(ABC):
         return np.r_[theta, np.zeros(self.d - len(theta))]
 
     def score(self, theta: ArrayLike, x: ArrayLike) -> Floats:
-        """The score, before the output function, for x of shape (n, m)."""
+        """The score, before the output function, for x of shape (n, m); with more than two classes, one for each."""
         theta, x = np.array(theta, float), np.asarray(x, float)
         if theta.shape != (self.d,) or x.ndim != 2:
             raise InputError(f"{self} takes theta of shape ({self.d},) and x (n, m), not {theta.shape} and {x.shape}")
         self.check_inputs(x.shape[1])
-        return self.scores_of(theta, self.encode(x[None])[0]).ravel()[: len(x)]
+        scores = self.scores_of(theta, self.encode(x[None])[0])
+        return scores.reshape(-1, *scores.shape[2:])[: len(x)]
 
     def scores_of(self, theta: Floats, tiles: Floats) -> Floats:
-        """The scores (tile, example) of one replicate's encoded x."""
+        """The scores (tile, example[, class]) of one replicate's encoded x."""
         from mcsel.kernels.surface import scores
 
         return scores(self.kernels.forward, tiles, self.workspace(tiles.shape[-1]), dense(theta))
@@ -97,8 +113,9 @@ class Machine(ABC):
         return jacobians(kernels.forward, kernels.jacobian, tiles, work, dense(theta)).mT.reshape(-1, self.d)
 
     def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
-        """f(x, θ) for x of shape (n, m)."""
-        return OUTPUTS[self.output].terms(self.score(theta, x))[0]
+        """f(x, θ) for x of shape (n, m); with more than two classes, their probabilities."""
+        score = self.score(theta, x)
+        return np.exp(log_softmax(score.T).T) if self.classes > 2 else OUTPUTS[self.output].terms(score)[0]
 
 
 @dataclass(frozen=True)
@@ -142,42 +159,3 @@ class Polynomial(Linear):
         rows = aligned((replicates, tiles, self.d, size))
         legendre(inputs.reshape(-1, size), rows.reshape(-1, self.d, size))
         return rows
-
-
-@dataclass(frozen=True)
-class Network(Machine):
-    """The paper's network ψ(Σ v_i tanh(w_i·x + b_i) + c). θ holds (w_i, b_i, v_i) unit by unit, then c."""
-
-    inputs: int
-    hidden: int
-    output: OutputName = "tanh"
-
-    @property
-    def kernels(self) -> Any:
-        from mcsel.kernels import network
-
-        return network.for_inputs(int(self.inputs))
-
-    @property
-    def d(self) -> int:  # type: ignore[override]
-        return (self.inputs + 2) * self.hidden + 1
-
-    def workspace(self, examples: int) -> Floats:
-        return aligned((self.hidden + 1, examples))
-
-    def start_spread(self) -> Floats:
-        incoming, outgoing = (self.inputs + 1) ** -0.5, (self.hidden + 1) ** -0.5
-        return np.array(([incoming] * (self.inputs + 1) + [outgoing]) * self.hidden + [outgoing])
-
-    def widened(self, theta: Floats, noise: Floats) -> Floats:
-        """The extra units are silent, with incoming weights from `noise`: at zero they could never learn."""
-        extra = noise[len(theta) - 1 : self.d - 1].reshape(-1, self.inputs + 2).copy()
-        extra[:, -1] = 0
-        return np.r_[theta[:-1], extra.ravel(), theta[-1]]
-
-    def check_inputs(self, columns: int) -> None:
-        if columns != self.inputs:
-            raise InputError(f"{self} reads {self.inputs} column(s) of x, which has {columns}")
-
-    def encode(self, x: Floats) -> Floats:
-        return columns_as_rows(x, with_ones=True)

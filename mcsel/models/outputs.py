@@ -37,3 +37,10 @@ OUTPUTS = {
     "tanh": Output(_tanh, log_odds=2.0, half=0.5493061443340549),
     "logistic": Output(_logistic, log_odds=1.0, half=0.0),
 }
+
+
+def log_softmax(scores: Any) -> Any:
+    """The log-probability of each class, which is the first axis, in NumPy or JAX."""
+    shifted = scores - scores.max(0)
+    library = scores.__array_namespace__()
+    return shifted - library.log(library.exp(shifted).sum(0))

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from mcsel.base.kinds import AnyKind
-from mcsel.problems import table, targets  # noqa: F401 (defining a kind registers it)
+from mcsel.problems import table, targets, teachers  # noqa: F401 (defining a kind registers it)
 from mcsel.problems.base import Problem
 
 AnyProblem = Annotated[Problem, AnyKind(Problem)]

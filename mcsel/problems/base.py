@@ -10,6 +10,8 @@ from mcsel.base.settings import Part
 from mcsel.models.losses import Loss
 from mcsel.models.machines import Machine
 
+MOST_CLASSES = 1000
+
 
 class Population(NamedTuple):
     """Points over which a weighted mean is the expectation under P."""
@@ -52,8 +54,13 @@ class Problem(Part):
 
     @property
     def labelled(self) -> bool:
-        """Whether y is a class label, 0 or 1."""
+        """Whether y is a class label, counted from 0."""
         return False
+
+    @property
+    def classes(self) -> int:
+        """0 for real-valued targets."""
+        return 2 * self.labelled
 
     @property
     def bounded(self) -> bool:

@@ -13,7 +13,7 @@ from mcsel.models.losses import Loss
 from mcsel.models.machines import Machine
 from mcsel.problems.base import Population, Problem, RuleNeeds
 from mcsel.problems.inputs import AnyInputs, GaussianInputs, UniformInputs
-from mcsel.problems.noise import AdditiveNoise, AnyNoise, Labels
+from mcsel.problems.noise import AdditiveNoise, AnyNoise, Categorical, Labels
 
 USUAL_POINTS = 4096
 MOST_POINTS = 2**23
@@ -38,6 +38,8 @@ class SignalProblem(Problem):
     def _covariance_fits(self) -> Self:
         if isinstance(self.x, GaussianInputs) and self.x.covariance and len(self.x.covariance) != self.width:
             raise ValueError(f"x.covariance has {len(self.x.covariance)} row(s), but there are {self.width} input(s)")
+        if isinstance(self.noise, Categorical) and self.classes != self.noise.classes:
+            raise ValueError("`categorical` noise needs a score for each class, which only the `network` problem has")
         return self
 
     @abstractmethod
@@ -55,7 +57,7 @@ class SignalProblem(Problem):
 
     @property
     def labelled(self) -> bool:
-        return isinstance(self.noise, Labels)
+        return isinstance(self.noise, Labels | Categorical)
 
     @property
     def bounded(self) -> bool:
@@ -96,7 +98,7 @@ class SignalProblem(Problem):
 
     def population(self, needs: RuleNeeds) -> Population:
         x, weight = self._inputs(needs)
-        nodes = self.noise.rule(x[:1], np.zeros(1), needs)[0].size
+        nodes = self.noise.rule(x[:1], self.signal(x[:1]), needs)[0].size
         _check_size(len(x) * nodes, needs.refine ** (self.width + 1))
         y, chance = self.noise.rule(self._for_noise(x), self.signal(x), needs)
         return Population(x.repeat(nodes, axis=0), y.ravel(), (weight[:, None] * chance).ravel())
@@ -108,6 +110,8 @@ class SignalProblem(Problem):
             least = loss.least_for_labels(self.noise.probability(signal))
             return None if least is None else float(weight @ least)
         y, chance = self.noise.rule(self._for_noise(x), signal, needs)
+        if isinstance(self.noise, Categorical):
+            return float(weight @ -(chance * np.log(np.maximum(chance, 1e-300))).sum(1))
         if type(self.noise).__module__ != AdditiveNoise.__module__:
             # A user's noise need not be symmetric about the signal. Under a quadratic loss, its mean is best.
             if not loss.quadratic:

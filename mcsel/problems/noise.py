@@ -10,7 +10,8 @@ from mcsel.base.arrays import Floats
 from mcsel.base.kinds import AnyKind
 from mcsel.base.settings import Count, NonNegative, Number, Part, Whole
 from mcsel.elementary import exp
-from mcsel.problems.base import RuleNeeds
+from mcsel.models.outputs import log_softmax
+from mcsel.problems.base import MOST_CLASSES, RuleNeeds
 
 
 class Noise(Part):
@@ -149,6 +150,21 @@ class Flip(Labels):
 
     def probability(self, signal: Floats) -> Floats:
         return np.where(signal > 0, 1 - self.rate, self.rate)
+
+
+class Categorical(Noise):
+    """One of more than two classes, drawn from the softmax of a teacher network's scores."""
+
+    kind: Literal["categorical"] = "categorical"
+    classes: Annotated[Count, Field(ge=3, le=MOST_CLASSES)]
+    """How many."""
+
+    def draw(self, rng: "np.random.Generator", x: Floats, signal: Floats) -> Floats:
+        below = np.exp(log_softmax(signal.T)).cumsum(0)[:-1]
+        return (rng.random(len(x)) >= below).sum(0).astype(float)
+
+    def rule(self, x: Floats, signal: Floats, needs: RuleNeeds) -> tuple[Floats, Floats]:
+        return np.broadcast_to(np.arange(float(self.classes)), signal.shape), np.exp(log_softmax(signal.T).T)
 
 
 AnyNoise = Annotated[Noise, AnyKind(Noise)]

@@ -12,14 +12,14 @@ from mcsel.base.arrays import Floats, centre_and_scale
 from mcsel.base.errors import InputError
 from mcsel.base.settings import AnyCase, Location, Several, Text
 from mcsel.models.machines import Machine
-from mcsel.problems.base import Population, Problem, RuleNeeds
+from mcsel.problems.base import MOST_CLASSES, Population, Problem, RuleNeeds
 from mcsel.tables.dialect import DecimalMark, Dialect, Separator, TextEncoding
 
 if TYPE_CHECKING:
     from mcsel.tables.design import Design
 
 # A numeric target with more values than this is never taken for class codes.
-MOST_CLASSES = 10
+MOST_CODES = 10
 
 
 class Table(Problem):
@@ -36,6 +36,8 @@ class Table(Problem):
     """The input columns, in the order in which a linear machine adds them; by default all that are usable."""
     positive: Text | None = None
     """Makes it a classification: rows whose target is this value have label 1, and the others 0."""
+    all_classes: bool = False
+    """Instead of `positive`, makes each value of the target a class, numbered from 0 in sorted order."""
     scale: Annotated[Literal["standard", "range", "none"], AnyCase] | None = None
     """`standard` gives the inputs and a numeric target mean 0 and variance 1; `range` maps them to [−1, 1].
     The default is `range` for a polynomial machine, and otherwise `standard`."""
@@ -54,6 +56,8 @@ class Table(Problem):
             raise ValueError("needs either `path` or `dataset`")
         if self.path and self.target is None:
             raise ValueError("needs `target`, the column to predict")
+        if self.all_classes and self.positive is not None:
+            raise ValueError("give `positive` or `all_classes`, not both")
         if self.dataset and (given := self._dialect.model_dump(exclude_none=True)):
             raise ValueError(f"`{next(iter(given))}` describes a file, so it goes with `path`, not `dataset`")
         return self
@@ -79,9 +83,11 @@ class Table(Problem):
         x, target = self._scaled(self._design.x), self._design.target
         values = ", ".join(map(str, target.unique()[:8]))
         place = f"{self.path or self.dataset}: the target '{target.name}'"
+        if self.all_classes:
+            return x, np.searchsorted(self._class_names, target.to_numpy()).astype(float)
         if self.positive is None:
             if target.dtype != float:
-                raise InputError(f"{place} holds text ({values}); name the class to predict as `positive`")
+                raise InputError(f"{place} holds text ({values}); name a class as `positive`, or set `all_classes`")
             return x, self._scaled(target.to_numpy(float))
         labels = rows_equal_to(target, self.positive)
         if not labels.any():
@@ -93,12 +99,13 @@ class Table(Problem):
         if self.labelled or (target := self._design.target).dtype != float:
             return None
         codes = np.unique(target)
-        counts_up = codes[0] in (-1, 0, 1) and len(codes) <= MOST_CLASSES and (np.diff(codes) == 1).all()
+        counts_up = codes[0] in (-1, 0, 1) and len(codes) <= MOST_CODES and (np.diff(codes) == 1).all()
         if len(codes) > 2 and not counts_up:
             return None
         return (
             f"the target '{target.name}' looks like class codes ({', '.join(f'{code:.15g}' for code in codes)}). "
-            f"To tell one class from the rest, name it in the problem, as in `positive: {codes[-1]:.15g}`"
+            f"To tell one class from the rest, name it in the problem, as in `positive: {codes[-1]:.15g}`; "
+            "to tell them all apart, set `all_classes: true`"
         )
 
     def _scaled(self, values: Floats) -> Floats:
@@ -114,7 +121,21 @@ class Table(Problem):
 
     @property
     def labelled(self) -> bool:
-        return self.positive is not None
+        return self.positive is not None or self.all_classes
+
+    @cached_property
+    def _class_names(self) -> np.ndarray:
+        target = self._design.target
+        if not 2 <= len(names := np.unique(target.to_numpy())) <= min(MOST_CLASSES, len(target) // 2):
+            raise InputError(
+                f"all_classes: the target '{target.name}' has {len(names):,} value(s) in {len(target):,} rows, "
+                f"but needs from 2 to {MOST_CLASSES:,}, with two rows to each on average"
+            )
+        return names
+
+    @property
+    def classes(self) -> int:
+        return len(self._class_names) if self.all_classes else super().classes
 
     def suited_to(self, machines: type[Machine] | None, needs: RuleNeeds) -> Self:
         usual = "range" if machines and machines.polynomial else "standard"

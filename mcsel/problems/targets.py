@@ -9,9 +9,9 @@ from pydantic import Discriminator, Field, Tag, model_validator
 
 from mcsel.base.arrays import Floats
 from mcsel.base.kinds import AnyKind
-from mcsel.base.settings import Count, Grid, NonNegative, Number, Positive, Several
-from mcsel.models.machines import Linear, Machine, Network, Polynomial
-from mcsel.models.outputs import OUTPUTS, OutputName
+from mcsel.base.settings import Grid, NonNegative, Number, Positive, Several
+from mcsel.models.machines import Linear, Machine, Polynomial
+from mcsel.models.outputs import OUTPUTS
 from mcsel.problems.base import RuleNeeds
 from mcsel.problems.coefficients import Coefficients
 from mcsel.problems.generated import SignalProblem
@@ -91,34 +91,6 @@ class LinearProblem(Taught):
     def needs_only_covariance(self, needs: RuleNeeds) -> bool:
         is_gaussian = isinstance(self.x, GaussianInputs) and not self.points
         return is_gaussian and needs.least_squares and self.noise_variance is not None
-
-
-class NetworkProblem(Taught):
-    """The paper's network."""
-
-    kind: Literal["network"] = "network"
-    inputs: Annotated[Count, Field(le=1000)]
-    """The number of inputs."""
-    output: OutputName = "tanh"
-    """The output function."""
-    theta: Several[Number]
-    """Each unit's input weights, bias and output weight; then the output bias."""
-
-    @model_validator(mode="after")
-    def _whole_units(self) -> Self:
-        if len(self.theta) % (self.inputs + 2) != 1 or len(self.theta) == 1:
-            raise ValueError(
-                f"theta has {len(self.theta)} values, but needs {self.inputs + 2} for each unit and one more"
-            )
-        return self
-
-    @property
-    def width(self) -> int:
-        return self.inputs
-
-    @property
-    def teacher(self) -> tuple[Machine, Floats]:
-        return Network(self.inputs, len(self.theta) // (self.inputs + 2), self.output), np.array(self.theta)
 
 
 class Sine(SignalProblem):

@@ -37,6 +37,8 @@ def explorer_data(summary: xr.Dataset) -> list[dict[str, Any]]:
 
 
 def _of_condition(summary: xr.Dataset, most_cells: int) -> dict[str, Any]:
+    if "decay" in summary.dims:
+        summary = summary.assign(choice_frequency=summary.choice_frequency.sum("decay")).isel(decay=0)
     shown, least = _thinned(summary, most_cells), summary.attrs["least_error"]
     styles, widths = criterion_styles(summary.criterion.values), summary.attrs.get("widths")
 

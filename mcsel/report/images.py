@@ -36,6 +36,7 @@ def _drawings(summary: xr.Dataset, verdicts: list[dict[str, Any]], place: Path) 
     names = ["errors_against_d", "league", *["errors_against_t", "stopping_frequency"] * has_training]
     if sum(str(name).endswith("_bias") for name in summary.data_vars) > 1:
         names.append("bias_against_t" if has_training else "bias_against_d")
+    names += ["errors_against_decay"] * ("decay" in summary.dims)
     few = thinned_conditions(summary, MOST_PANELS)
     names = [name for name in names if name != "stopping_frequency" or "stopping_frequency" in few]
     yield from (Drawing(name, (few,), place / name) for name in names)

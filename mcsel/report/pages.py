@@ -2,6 +2,7 @@
 
 import base64
 import shlex
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from mcsel.base.errors import InputError
 from mcsel.base.levels import identity_of, level_text, name_levels
 from mcsel.report.text import failure_lines
 from mcsel.storage.folder import Folder
-from mcsel.storage.plan import Plan
+from mcsel.storage.plan import ConditionPlan, Plan
 from mcsel.storage.products import Products, index_of
 from mcsel.storage.reading import heading, outcome, verdicts_in
 
@@ -38,7 +39,6 @@ def write_report(folder: Folder, plan: Plan, summary: "xr.Dataset", cores: int) 
 
     from mcsel import export
     from mcsel.analysis.league import League
-    from mcsel.analysis.selections import conditions_of
     from mcsel.drawing.leagues import LeagueTables
     from mcsel.report.explorer import explorer_data
     from mcsel.report.images import draw_figures
@@ -60,9 +60,6 @@ def write_report(folder: Folder, plan: Plan, summary: "xr.Dataset", cores: int) 
     for k, standings in enumerate(league.settings):
         number = numbers[identity_of({factor: standings.keys[factor] for factor in plan.factors})]
         groups.append((number, standings.keys["n"], standings.keys["delta"], range(k * count, (k + 1) * count)))
-    checks = summary[["optimal_error", "first_asymptotic_n"]].assign(
-        rule=summary.quadrature_error.max(["n", "delta", "t"])
-    )
     grid: dict[str, dict[str, int]] = {}
     for k, verdict in enumerate(judged):
         grid.setdefault(name_levels(verdict["factors"]), {})[heading(verdict)] = k
@@ -79,16 +76,24 @@ def write_report(folder: Folder, plan: Plan, summary: "xr.Dataset", cores: int) 
         league_groups=groups,
         wide_tables=[league.wide(name) for name in league.usual],
         failures=failure_lines(folder, plan),
-        assumptions=[
-            (condition, one.first_asymptotic_n.values, one.rule.values)
-            for condition, (_, one) in zip(plan.conditions, conditions_of(checks), strict=True)
-        ],
+        assumptions=list(_assumptions(plan, summary)),
         command=f"mcsel run {shlex.quote(('./' if plan.name.startswith('-') else '') + plan.name + '.yaml')}",
         data=explorer_data(summary),
         plotly=get_plotlyjs(),
     )
     texts = tables | {folder.report: page}
     Products(folder).report.write(figures | {path: text.encode() for path, text in texts.items()})
+
+
+def _assumptions(plan: Plan, summary: "xr.Dataset") -> Iterator[tuple[ConditionPlan, Any, Any]]:
+    """For each condition that has θ*: where each size's asymptotic range begins, and its quadrature error."""
+    from mcsel.analysis.selections import conditions_of
+
+    if "optimal_error" in summary:
+        rule = summary.quadrature_error.max(["n", "delta", "t"])
+        checks = conditions_of(summary[["optimal_error", "first_asymptotic_n"]].assign(rule=rule))
+        for condition, (_, one) in zip(plan.conditions, checks, strict=True):
+            yield condition, one.first_asymptotic_n.values, one.rule.values
 
 
 def _listed_quantities(summary: "xr.Dataset") -> list[str]:

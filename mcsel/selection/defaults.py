@@ -3,7 +3,8 @@
 import numpy as np
 
 from mcsel.base.arrays import Floats
-from mcsel.models.machines import Machine, Network
+from mcsel.models.machines import Machine
+from mcsel.models.networks import Network
 from mcsel.selection.model import MachineKind
 from mcsel.training.engines import Engine
 

@@ -56,7 +56,7 @@ def search(
     ample = usual_regression and criteria[0].measurement is not None and len(y) >= AMPLE_ROWS * largest.d
     with one_blas_thread(), np.errstate(all="ignore"):
         engines = [engine_for(machine, loss) for machine in machines]
-        optimiser = Descent(options.rate or stable_rate(engines[-1], inputs))
+        optimiser = Descent(rate=options.rate or stable_rate(engines[-1], inputs))
         learner = Iterative(engines, _schedule(optimiser, options, criteria, largest, len(y), ample))
         schedule, curves = _train(learner, inputs, y, usual_start(machines, rng), criteria, options)
     for name in curves:
@@ -95,7 +95,7 @@ def _train(
     if not all(criterion.measurement for criterion in criteria):
         wanted.append("complexity")
     for halvings in range(MOST_HALVINGS + 1):
-        schedule = learner.schedule._replace(optimiser=Descent(learner.schedule.optimiser.rate / 2**halvings))
+        schedule = learner.schedule._replace(optimiser=Descent(rate=learner.schedule.optimiser.rate / 2**halvings))
         trained = replace(learner, schedule=schedule)
         curves = train_and_measure(trained, x[None], y[None], start[None, None], wanted, measurements)
         if options.rate or (curves["status"] != Status.DIVERGED).all():

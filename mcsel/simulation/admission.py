@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mcsel import __version__
 from mcsel.base.errors import InputError
 from mcsel.base.levels import Levels, identity_of, in_condition
@@ -123,8 +125,8 @@ def _check_work(design: Design, folder: Folder, plan: Plan | None, fresh: bool) 
     checked = set[str]()
     for condition in design.conditions:
         try:
-            _check_parts(condition.study, checked)
             check_condition(condition.study)
+            _check_parts(condition.study, checked)
         except InputError as error:
             raise InputError(in_condition(condition.levels, error)) from None
     stored = 0
@@ -145,6 +147,13 @@ def _check_parts(study: Study, checked: set[str]) -> None:
         family = study.machine if isinstance(study.machine, Family) else None
         if (check := repr((part, study.problem.width, family, study.loss))) not in checked:
             check_part(part, inputs=study.problem.width, machine=family, loss=study.loss)
+            checked.add(check)
+    if study.custom_parts and study.largest and study.schedule and study.engine == "jax":
+        from mcsel.study.conformance import check_traceable
+
+        columns = study.machine.prepare(np.zeros((1, study.problem.width))).shape[1]
+        if (check := repr((study.largest, study.loss, study.schedule.optimiser))) not in checked:
+            check_traceable(study.largest, study.loss, study.schedule.optimiser, columns)
             checked.add(check)
 
 
@@ -184,6 +193,8 @@ def _changed_levels(plan: Plan, design: Design) -> list[str]:
     if set(plan.factors) != set(factors := design.conditions[0].levels):
         old, new = (", ".join(names) or "none" for names in (plan.factors, factors))
         return [f"vary: the factors were {old}, and are now {new}; only levels can be added"]
+    if bool(plan.axes[-1].decay) != bool(design.shared.decay):
+        return ["training.decay: a list makes it a dimension of the results, which cannot be added or removed"]
     kept = {level for condition in design.conditions for level in identity_of(condition.levels)}
     finished = {level for stored in plan.conditions if stored.finished_n for level in identity_of(stored.levels)}
     return [f"vary.{factor}: {level} is gone; levels can only be added" for factor, level in sorted(finished - kept)]

@@ -6,7 +6,11 @@ from mcsel.base.arrays import Floats, nonfinite_to_inf
 from mcsel.models.points import Points
 from mcsel.simulation.expansion import Deviations, Expansion
 from mcsel.simulation.next_order import NextOrder
-from mcsel.training.schedule import Curves
+from mcsel.training.closed_form import descend_parabola
+from mcsel.training.engines import Engine
+from mcsel.training.learners import Iterative
+from mcsel.training.schedule import Curves, Schedule
+from mcsel.training.true_error import TrueError
 
 
 @np.errstate(all="ignore")
@@ -30,4 +34,37 @@ def controls(
         control += next_order(deviations, offset, sample.n)
     # The true error above E(θ*) is ½ (u − Mg)′Φ(u − Mg).
     true_control = (expansion.curvature * w * (u * g - w * centred_square / 2)).sum(-1)
+    if decay := expansion.engine.decay:  # The true error then has a slope where training settles, against the decay's.
+        true_control -= decay * (w * g * (expansion.theta_star @ expansion.axes)).sum(-1)
     return {"control": nonfinite_to_inf(control), "true_control": nonfinite_to_inf(true_control)}
+
+
+@np.errstate(all="ignore")
+def path_control(learner: Iterative, truth: TrueError, x: Floats, y: Floats, start: Floats, is_convex: bool) -> Floats:
+    """E_n − E along the path that the same optimiser takes on the population, with one step for each of the sample's.
+
+    That path does not depend on D_n, so the mean is zero. It lies over (replicate, start, size, t).
+    """
+    steps = learner.schedule.steps(y.shape[1])
+    schedule = Schedule(learner.schedule.optimiser, steps)
+    theta = np.full((*start.shape[:3], len(steps), learner.sizes[-1]), np.nan)
+    true_error = np.empty(theta.shape[:-1])
+    for size, engine in enumerate(learner.engines):
+        starts = start[:, :, size, : engine.machine.d]
+        # A start that every replicate shares is trained once.
+        distinct, which = np.unique(starts.reshape(-1, engine.machine.d), axis=0, return_inverse=True)
+        path = _on_population(engine, truth.points, distinct, schedule, is_convex)
+        theta[:, :, size, :, : engine.machine.d] = path[which].reshape(*starts.shape[:2], *path.shape[1:])
+        true_error[:, :, size] = truth(engine, path)[which].reshape(*starts.shape[:2], -1)
+    return np.nan_to_num(learner.error(x, y, theta) - true_error, posinf=0, neginf=0)
+
+
+def _on_population(engine: Engine, population: Points, start: Floats, schedule: Schedule, is_convex: bool) -> Floats:
+    if engine.is_quadratic and schedule.optimiser.allows_closed_form:
+        return descend_parabola(engine, population, start[:, None], schedule.optimiser, schedule.t).theta[:, 0]
+    path = engine.iterate(population, start, schedule.optimiser, schedule.epochs)
+    if not schedule.has_limit:
+        return path
+    # Any point will do for the limit. Only a convex problem's is sure to be near the sample's, and so worth finding.
+    last = path[:, -1] if schedule.epochs.size else start
+    return np.concatenate([path, (engine.minimise(population, last, 50)[0] if is_convex else last)[:, None]], axis=1)

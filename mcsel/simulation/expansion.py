@@ -30,8 +30,11 @@ class Expansion:
         self.outer = self.on_axes(self._moments.outer[0])
         self.gradient_variance = self.outer.diagonal() - (self._moments.gradient[0] @ self.axes) ** 2
         # Over (t, axis): how far training has responded to a gradient, and the share of its start that is left.
-        self.response = response(schedule.optimiser, self.curvature[None], schedule.t)
-        self.remaining = 1 - self.curvature * self.response
+        # Where the optimiser has no response, both are taken as 0, which leaves a control its leading term.
+        weights = response(schedule.optimiser, self.curvature[None], schedule.t)
+        self.response, self.remaining = (
+            np.where(np.isnan(weights), 0, part) for part in (weights, 1 - self.curvature * weights)
+        )
 
     def on_axes(self, matrices: Floats) -> Floats:
         return self.axes.T @ matrices @ self.axes

@@ -11,8 +11,8 @@ from mcsel.simulation.oracles import Oracle, SmoothOracle, oracle_for
 from mcsel.storage.plan import Optimum, first_best
 from mcsel.study.definition import Study
 from mcsel.study.sections import DrawnStart, LocalStart, RandomStart
-from mcsel.training.learners import Iterative
-from mcsel.training.measurements import train_and_measure
+from mcsel.training.learners import Iterative, Learner
+from mcsel.training.measurements import Probes, train_and_measure
 from mcsel.training.schedule import Curves
 
 # Numbers in the samples that are drawn together.
@@ -22,6 +22,7 @@ SAMPLE_VALUES = 2**20
 class Stream(IntEnum):
     SAMPLE = 0
     START = 1
+    TRAINING = 2
 
 
 class Laboratory:
@@ -42,8 +43,11 @@ class Laboratory:
         # Without noise, only θ* itself has the problem's units. Digits that are only rounding are dropped.
         return float(f"{radius if 1e-9 * length < radius < np.inf else length or 1:.9g}")
 
+    def _sequence(self, stream: Stream, n: int, replicate: int) -> np.random.SeedSequence:
+        return np.random.SeedSequence(self.study.seed, spawn_key=(int(stream), n, replicate))
+
     def _rng(self, stream: Stream, n: int, replicate: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(self.study.seed, spawn_key=(int(stream), n, replicate)))
+        return np.random.default_rng(self._sequence(stream, n, replicate))
 
     def samples(self, n: int, replicates: range) -> tuple[Floats, Floats]:
         """x (replicate, n, m), as the machines take it, and y (replicate, n)."""
@@ -73,21 +77,37 @@ class Laboratory:
                 theta[:, :, size, :d] = start.scale * self.learner.engines[size].machine.start_spread() * draws
         return theta
 
+    def seeds(self, n: int, replicates: range) -> Integers | None:
+        """For each replicate's minibatches and probes, if it has any."""
+        if not (self.study.training and (self.study.training.batch or Probes() in self.study.measurements)):
+            return None
+        return np.concatenate(
+            [self._sequence(Stream.TRAINING, n, each).generate_state(1, np.uint64) for each in replicates]
+        )
+
     def simulate(self, n: int, replicates: range) -> Curves:
-        """Every variable of the trace, over (replicate, delta, d, t)."""
-        together = max(1, SAMPLE_VALUES // (n * (self.study.problem.width + 1)))
+        """Every variable of the trace, over (replicate, delta, d, t), with any list of decays before d."""
+        together = 2 ** int(np.log2(max(1, SAMPLE_VALUES // (n * (self.study.problem.width + 1)))))
         parts = [
             self._simulate(n, replicates[first : first + together]) for first in range(0, len(replicates), together)
         ]
-        if len(parts) > 1:
-            parts = [{name: np.concatenate([part[name] for part in parts]) for name in parts[0]}]
-        return {name: self._padded(values, self.study.trained_at(n)) for name, values in parts[0].items()}
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts[1:] else parts[0]
 
     def _simulate(self, n: int, replicates: range) -> Curves:
-        sizes, oracle = self.study.trained_at(n), self.oracle
+        sizes, seeds = self.study.trained_at(n), self.seeds(n, replicates)
         (x, y), start = self.samples(n, replicates), self.starts(n, replicates)[:, :, sizes]
-        curves = train_and_measure(self.learner.only(sizes), x, y, start, self.study.variables, self.study.measurements)
-        curves |= oracle.true_errors(curves["theta"], sizes) | oracle.beside_sample(x, y, start, curves, sizes)
+        runs = [
+            self._run(self.learner.only(sizes).for_run(decay, seeds), x, y, start, sizes) for decay in self.study.decays
+        ]
+        runs = [{name: self._padded(values, sizes) for name, values in run.items()} for run in runs]
+        return (
+            {name: np.stack([run[name] for run in runs], axis=2) for name in runs[0]} if self.study.decay else runs[0]
+        )
+
+    def _run(self, learner: Learner, x: Floats, y: Floats, start: Floats, sizes: Integers) -> Curves:
+        oracle = self.oracle
+        curves = train_and_measure(learner, x, y, start, self.study.variables, self.study.measurements)
+        curves |= oracle.true_errors(curves["theta"], sizes) | oracle.beside_sample(learner, x, y, start, curves, sizes)
         for measurement in self.study.measurements:
             if "theta" in measurement.variables:
                 true_errors = oracle.true_errors(curves.pop(measurement.prefix + "theta"), sizes)

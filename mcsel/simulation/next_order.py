@@ -94,7 +94,7 @@ class NextOrder:
 
     def _derivatives(self) -> tuple[Floats, Floats]:
         """At θ*, of the population's Hessian, over (i, j, k), and of its n · C, over (t, i)."""
-        expansion, (optimiser, t, _) = self.expansion, self.expansion.schedule
+        expansion, (optimiser, t, *_) = self.expansion, self.expansion.schedule
         steps = STEP * np.sqrt(np.abs(expansion.gradient_variance)) / expansion.curvature + 1e-150
         third_derivative, slope = [], []
         for step, axis in zip(steps, expansion.axes.T, strict=True):
@@ -108,7 +108,7 @@ class NextOrder:
         return np.array(third_derivative), np.transpose(slope)
 
     def _response(self, curvature: Floats) -> Floats:
-        optimiser, t, _ = self.expansion.schedule
+        optimiser, t, *_ = self.expansion.schedule
         return response(optimiser, curvature.reshape(1, -1), t).reshape(len(t), *curvature.shape)
 
     def _decay(self, pushed: Floats, pushing: Floats) -> Floats:

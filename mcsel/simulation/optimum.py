@@ -56,7 +56,8 @@ class OptimumSearch:
             return stand_in.model_copy(update={"error": float(error.min())})
         # Copies under a network's symmetries compute one function; two optima that differ break A2.
         scores = np.array([engine.machine.scores_of(optimum, population.x[0]) for optimum in best])
-        apart = ((scores - scores[0]) ** 2 * population.weight).sum((1, 2)).max()
+        differences = np.square(scores - scores[0]).reshape(*scores.shape[:3], -1).sum(-1)
+        apart = (differences * population.weight).sum((1, 2)).max()
         several = None if apart < 1e-8 else "A2: different functions share the least true error"
         return self._describe(best[0], self._singularity(best[0]) or several)
 
@@ -74,6 +75,7 @@ class OptimumSearch:
     def _describe(self, theta: Floats, broken: str | None) -> Optimum:
         error, _, hessian, outer = (each[0] for each in self.engine.moments(self.population, theta[None], outer=True))
         curvature = tuple(spectrum(hessian)[0][[0, -1]])
+        broken = broken if self.engine.machine.is_smooth else "A1: the machine has kinks"
         return Optimum(theta=theta.tolist(), error=error, curvature=curvature, far=_far(hessian, outer), broken=broken)
 
 

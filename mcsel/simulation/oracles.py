@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from mcsel.base.arrays import Floats, Integers, nonfinite_to_inf
+from mcsel.models.optimisers import Descent
 from mcsel.models.points import Points
 from mcsel.problems.base import Problem
 from mcsel.problems.noise import Noise
-from mcsel.simulation.control import controls
+from mcsel.simulation.control import controls, path_control
 from mcsel.simulation.expansion import Expansion
 from mcsel.simulation.next_order import NextOrder, is_affordable
 from mcsel.simulation.optimum import OptimumSearch
@@ -19,7 +21,7 @@ from mcsel.storage.plan import Optimum
 from mcsel.study.definition import Study
 from mcsel.training.intervals import Truth
 from mcsel.training.learners import ExactSearch, Iterative, Learner
-from mcsel.training.schedule import Curves
+from mcsel.training.schedule import Curves, Schedule
 from mcsel.training.true_error import TrueError
 
 
@@ -35,7 +37,7 @@ class Oracle(ABC):
 
     @cached_property
     def optima(self) -> Sequence[Optimum]:
-        return self._known_optima or self._solve()
+        return self._known_optima or (self._solve() if self.study.curvature else [])
 
     @abstractmethod
     def _solve(self) -> list[Optimum]: ...
@@ -44,8 +46,10 @@ class Oracle(ABC):
     def true_errors(self, theta: Floats, sizes: Integers) -> Curves: ...
 
     @abstractmethod
-    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers) -> Curves:
-        """The remaining variables of a trace, which need both P and D_n."""
+    def beside_sample(
+        self, learner: Any, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers
+    ) -> Curves:
+        """The remaining variables of a trace, which need both P and D_n. `learner` is the one that gave the curves."""
 
 
 def oracle_for(study: Study, learner: Learner, optima: Sequence[Optimum] | None, refine: int = 1) -> Oracle:
@@ -62,7 +66,7 @@ class SmoothOracle(Oracle):
         x, y, weight = study.problem.population(study.rule_needs(refine))
         self._table = study.machine.prepare(x), y, weight
         self._has_exact_moments = study.problem.has_exact_moments(study.rule_needs())
-        self._for_controls: dict[int, tuple[Expansion, NextOrder | None]] = {}
+        self._for_controls = cache(self._terms_of_controls)
 
     @cached_property
     def population(self) -> Points:
@@ -89,20 +93,38 @@ class SmoothOracle(Oracle):
         return {name: np.stack(values, axis=2) for name, values in errors.items()}
 
     @np.errstate(all="ignore")
-    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers) -> Curves:
-        theta = curves["theta"]
+    def beside_sample(
+        self, learner: Any, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers
+    ) -> Curves:
+        measured = self._near_optimum(learner, x, y, start, curves["theta"], sizes) if self.study.curvature else {}
+        if "path_complexity" in curves:
+            measured["path_control"] = path_control(learner, self._true_error, x, y, start, self.study.is_convex)
+        return measured
+
+    def _near_optimum(
+        self, learner: Iterative, x: Floats, y: Floats, start: Floats, theta: Floats, sizes: Integers
+    ) -> Curves:
         measured = {name: np.empty(theta.shape[:-1]) for name in ("control", "true_control", "distance")}
-        for members, column, engine, sample in self.learner.only(sizes).each(x, y, condense=True):
+        steps_per_epoch = learner.schedule.steps_per_epoch(y.shape[1])
+        for members, column, engine, sample in learner.each(x, y, condense=True):
             size, d = sizes[column], engine.machine.d
-            if size not in self._for_controls:
-                expansion = self.expansion(size)
-                self._for_controls[size] = expansion, None if self.optima[size].broken else self._next_order(expansion)
-            starts = start[members, :, column, :d]
-            found = controls(*self._for_controls[size], sample, starts, exact_moments=self._has_exact_moments)
+            terms, starts = self._for_controls(size, engine.decay, steps_per_epoch), start[members, :, column, :d]
+            found = controls(*terms, sample, starts, exact_moments=self._has_exact_moments)
             distance = np.linalg.norm(theta[members, :, column, :, :d] - self.optima[size].theta, axis=-1)
             for name, values in (found | {"distance": nonfinite_to_inf(distance)}).items():
                 measured[name][members, :, column] = values
         return measured
+
+    def _terms_of_controls(self, size: int, decay: float, steps_per_epoch: int) -> tuple[Expansion, NextOrder | None]:
+        """With decay, training settles near the penalised error's minimiser, and not near θ*."""
+        engine, theta = replace(self.learner.engines[size], decay=decay), np.array(self.optima[size].theta)
+        theta = engine.minimise(self.population, theta[None], 200)[0][0] if decay else theta
+        schedule = self.learner.schedule
+        expansion = Expansion(
+            engine, self.population, theta, Schedule(schedule.optimiser, schedule.t * steps_per_epoch)
+        )
+        is_plain = isinstance(schedule.optimiser, Descent) and not decay and steps_per_epoch == 1
+        return expansion, self._next_order(expansion) if is_plain and not self.optima[size].broken else None
 
     def expansion(self, size: int) -> Expansion:
         theta_star = np.array(self.optima[size].theta)
@@ -111,7 +133,7 @@ class SmoothOracle(Oracle):
     def _next_order(self, expansion: Expansion) -> NextOrder | None:
         """Only where training stays near θ*, or the error is quadratic everywhere, do these terms describe it."""
         start = self.study.local_start
-        if not self._has_exact_moments:
+        if not self._has_exact_moments or expansion.engine.machine.traced:
             return None
         x, y, weight = self._table_for_third_moments
         checkpoints, d = expansion.response.shape
@@ -145,8 +167,9 @@ class IntervalOracle(Oracle):
         error = self.learner.only(sizes).each(theta, lambda _, classifier: self.truth.error(classifier))
         return {"true_error": error, "true_zero_one": error}
 
-    def beside_sample(self, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers) -> Curves:
+    def beside_sample(
+        self, learner: Any, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers
+    ) -> Curves:
         error = curves["empirical_error"]
-        classes = self.learner.only(sizes).classes
-        gaps = [classes.worst_gap(self.truth, x[r, :, 0], y[r]) for r in range(len(y))]
+        gaps = [learner.classes.worst_gap(self.truth, x[r, :, 0], y[r]) for r in range(len(y))]
         return {"worst_gap": np.reshape(gaps, error.shape)}

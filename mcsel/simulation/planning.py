@@ -43,7 +43,7 @@ def make_plan(admitted: Admitted, folder: Folder) -> StoredStudy:
         for file in files_of(source):
             write_atomically(folder.path / name / file.relative_to(source), file.read_bytes(), durable=True)
     axes, union = list(old.axes) if old else [], Axes.union(conditions)
-    if not axes or axes[-1].model_dump() != union.model_dump():
+    if not axes or not axes[-1].has_axes_of(union):
         axes.append(union)
         for condition in conditions:  # Its chunks must be laid over the new axes.
             condition.finished_variables = []
@@ -51,7 +51,8 @@ def make_plan(admitted: Admitted, folder: Folder) -> StoredStudy:
     plan = Plan(
         name=admitted.name,
         source=admitted.source,
-        versions={"mcsel": __version__} | {name: version(name) for name in LIBRARIES},
+        versions={"mcsel": __version__}
+        | {name: version(name) for name in LIBRARIES + ("jax",) * any(each.engine == "jax" for each in conditions)},
         block=old.block if old else block_size(design.studies),
         n_order=_in_stored_order(design.shared.n, old.n_order if old else []),
         factors={
@@ -93,12 +94,15 @@ def _plan_condition(
         study=settings,
         delta=study.delta,
         d=study.d.tolist(),
-        epochs=study.t[:-1].tolist(),
+        epochs=study.t[np.isfinite(study.t)].tolist(),
+        has_limit=study.curvature,
+        decay=study.decay,
+        engine=study.engine,
         variables=study.variables,
         optima=list(laboratory.optima),
         floor=laboratory.oracle.floor,
         probe=same_sizes.probe if same_sizes else _probe(laboratory),
-        remarks=study.problem.remarks() + _rate_advice(laboratory),
+        remarks=study.problem.remarks() + _rate_advice(laboratory) + _baseline_remark(laboratory),
         finished_n=old.finished_n if old else [],
         finished_replicates=old.finished_replicates if old else 0,
         finished_variables=[name for name in old.finished_variables if name not in outdated] if old else [],
@@ -115,7 +119,7 @@ def _announce(plan: Plan, outdated: list[str]) -> None:
     for remark in plan.remarks:
         log.warning("%s: %s", plan.name, remark)
     for condition in plan.conditions:
-        for d, optimum in zip(condition.d, condition.optima, strict=True):
+        for d, optimum in zip(condition.d, condition.optima, strict=False):
             found = f"d = {d}: least true error {optimum.error:.12g}; {optimum.broken or 'A1 to A3 hold'}"
             log.info("%s", in_condition(condition.levels, found))
 
@@ -209,9 +213,21 @@ def _probe(laboratory: Laboratory) -> list[float]:
 
 def _rate_advice(laboratory: Laboratory) -> list[str]:
     schedule = laboratory.study.schedule
-    if schedule is None or not schedule.epochs.any():
+    if schedule is None or not schedule.epochs.any() or not laboratory.optima:
         return []
     rate = schedule.optimiser.rate
-    strain = schedule.optimiser.strain(max(optimum.curvature[1] for optimum in laboratory.optima))
-    advice = f"training.rate {rate:g} will diverge; descent near θ* needs a rate well under {rate / max(strain, 1):.3g}"
+    strain = schedule.optimiser.strain(
+        max(each.curvature[1] for each in laboratory.optima) + laboratory.study.decays[-1]
+    )
+    advice = (
+        f"training.rate {rate:g} will diverge; training near θ* needs a rate well under {rate / max(strain, 1):.3g}"
+    )
     return [advice] if strain > 1 else []
+
+
+def _baseline_remark(laboratory: Laboratory) -> list[str]:
+    if laboratory.optima:
+        return []
+    is_known = laboratory.oracle.floor is not None
+    baseline = "the least error of any function" if is_known else "0, so it is the true error itself"
+    return [f"θ* is not solved for, so an excess error is measured from {baseline}"]

@@ -41,6 +41,7 @@ def replay(folder: str | PathLike[str], n: int, replicate: int, **levels: Any) -
         (x, y), start, curves = laboratory.samples(n, only), laboratory.starts(n, only), laboratory.simulate(n, only)
     arrays = {name: values[0] for name, values in (curves | {"x": x, "y": y, "theta0": start}).items()}
     coordinates = {"n": n, "replicate": only[0], "delta": study.delta, "d": study.d, "t": study.t}
+    coordinates |= {"decay": study.decay} if study.decay else {}
     about = provenance(stored.plan) | {"method_version": METHOD, "study": json.dumps(condition.plan.study)}
     found = as_dataset(arrays, coordinates, without=("n", "replicate")).assign_attrs(about)
     aliases = {plain: found[name] for name, plain in plain_names(study.variables).items()}

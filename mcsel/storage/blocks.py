@@ -71,7 +71,9 @@ class Ledger:
     def chunk_key(self, block: Block, name: str) -> str:
         """As zarr names it: by its position along the factors, n, δ, the replicates, and then each other dimension."""
         position = [*self.place, self.plan.n_order.index(block.n), 0, self.number(block)]
-        return f"{name}/c.{'.'.join(map(str, position))}{'.0' * len(variable(name).dims[3:])}"
+        return (
+            f"{name}/c.{'.'.join(map(str, position))}{'.0' * len(variable(name).dims_with(self.condition.decay)[3:])}"
+        )
 
     def _path(self, block: Block) -> Path:
         return self.folder.records.joinpath(self.condition.key, str(block.n), f"{self.number(block)}.json")
@@ -110,7 +112,7 @@ class Ledger:
         return content or b""
 
     def is_on_current_axes(self, record: Record | None) -> bool:
-        return record is not None and self.plan.axes[record.axes].model_dump() == self.plan.axes[-1].model_dump()
+        return record is not None and self.plan.axes[record.axes].has_axes_of(self.plan.axes[-1])
 
     def recorded_replicates(self, block: Block) -> int:
         """How many of the block's replicates were written with every variable as the study now needs it."""

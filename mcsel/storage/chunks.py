@@ -19,7 +19,9 @@ COMPRESSOR, CHECKSUM = Blosc("lz4", 3, Blosc.SHUFFLE), CRC32C()
 
 
 def _moved(name: str, values: np.ndarray, old: Axes, new: Axes) -> np.ndarray:
-    return old.moved(values, variable(name).dims[1:], new, Status.NOT_TRAINED if name == "status" else np.nan)
+    return old.moved(
+        values, variable(name).dims_with(old.decay)[1:], new, Status.NOT_TRAINED if name == "status" else np.nan
+    )
 
 
 class Chunks:
@@ -36,7 +38,8 @@ class Chunks:
             record = self.ledger.record(block)
             axes = self.plan.axes[record.axes if record else -1]
             for name in names:
-                shape = [len(axes.coordinates[dim]) if dim != "replicate" else size for dim in variable(name).dims[1:]]
+                dims = variable(name).dims_with(axes.decay)[1:]
+                shape = [len(axes.coordinates[dim]) if dim != "replicate" else size for dim in dims]
                 if name in self.ledger.variables(block):
                     content = COMPRESSOR.decode(memoryview(self.ledger.checked_chunk(block, name, record))[:-4])
                     values: np.ndarray = np.frombuffer(content, variable(name).dtype).reshape(shape)

@@ -29,6 +29,7 @@ def provenance(plan: Plan) -> dict[str, Any]:
         "format_version": plan.format,
         "method_version": plan.method,
         "study": json.dumps(plan.shared),
+        "engine": ", ".join(sorted({condition.engine for condition in plan.conditions})),
         "versions": json.dumps(plan.versions),
     } | ({"factors": list(plan.levels), "source": plan.source} if plan.factors else {})
 

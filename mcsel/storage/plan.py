@@ -65,7 +65,8 @@ class ConditionPlan(Axes):
     key: str = ""  # names the folder of its blocks' records
     study: dict[str, Any]  # with defaults filled in, and its files copied into the folder
     variables: list[str]
-    optima: list[Optimum]
+    engine: str = "compiled"
+    optima: list[Optimum]  # none without curvature
     floor: float | None
     probe: list[float]
     remarks: list[str]
@@ -77,6 +78,8 @@ class ConditionPlan(Axes):
     @property
     def least_error(self) -> float:
         """What an excess error is measured from."""
+        if not self.optima:
+            return self.floor or 0.0
         growing = any(self.study["machine"].get(key) for key in ("grow", "d_over_n"))
         return self.floor if growing and self.floor is not None else min(optimum.error for optimum in self.optima)
 

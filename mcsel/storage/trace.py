@@ -40,7 +40,13 @@ def lay_out(folder: Folder, plan: Plan) -> None:
         create(name, (name,), {"n": 256, "replicate": 2**16}, **kind)[:] = values
     chunks = dict.fromkeys([*plan.factors, "n"], 1) | {"replicate": plan.block}
     for curve in map(variable, plan.variables):
-        create(curve.name, (*plan.factors, *curve.dims), chunks, dtype=curve.dtype, fill_value=curve.fill_value)
+        create(
+            curve.name,
+            (*plan.factors, *curve.dims_with(plan.axes[-1].decay)),
+            chunks,
+            dtype=curve.dtype,
+            fill_value=curve.fill_value,
+        )
     for path, content in files_of_store(keys, folder.trace).items():
         write_atomically(path, content)
     # Curves that only a removed criterion needed stay on disk, for its return, but out of the dataset.

@@ -1,4 +1,4 @@
-"""Checks that any machine, loss, problem, noise or criterion should pass."""
+"""Checks that any machine, loss, problem, noise, optimiser or criterion should pass."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,9 +9,9 @@ from mcsel.base.arrays import Floats
 from mcsel.base.errors import InputError
 from mcsel.criteria.base import Candidates, Criterion
 from mcsel.models.array_machines import ArrayMachine
-from mcsel.models.losses import Loss, Square
+from mcsel.models.losses import CategoricalKL, Loss, Square
 from mcsel.models.machines import Linear, Machine
-from mcsel.models.optimisers import Descent
+from mcsel.models.optimisers import Descent, Optimiser
 from mcsel.models.outputs import OUTPUTS
 from mcsel.problems.base import Problem, RuleNeeds
 from mcsel.problems.noise import AdditiveNoise, Noise
@@ -21,6 +21,7 @@ from mcsel.training.engines import engine_for
 
 STEP = 1e-5
 EXAMPLES = 37
+LARGEST_FITTED = 512
 
 
 class _Fault(Exception):
@@ -30,7 +31,7 @@ class _Fault(Exception):
 def check_part(
     part: Any, *, inputs: int | None = None, machine: Family | None = None, loss: Loss | None = None, seed: int = 0
 ) -> None:
-    """Check a machine, family, loss, problem, noise or criterion, and raise `InputError` at its first fault.
+    """Check a machine, family, loss, problem, noise, optimiser or criterion, and raise `InputError` at its first fault.
 
     Derivatives are set against finite differences, shapes against the interface, and a second call against the
     first. `inputs` is the number of columns of x for a family or a noise. A noise's rule must be right for `loss`, by
@@ -50,10 +51,12 @@ def check_part(
                 _problem(part, machine or LinearFamily(d=[part.width + 1]), loss or Square(), seed)
             case Noise():
                 _noise(part, inputs or 1, loss or Square(), seed)
+            case Optimiser():
+                _optimiser(part, rng)
             case Criterion():
                 _criterion(part, rng)
             case _:
-                raise _Fault("it is no instance of a machine, family, loss, problem, noise or criterion")
+                raise _Fault("it is no instance of a machine, family, loss, problem, noise, optimiser or criterion")
     except InputError:
         raise
     except Exception as error:
@@ -96,6 +99,9 @@ def _machine(machine: Machine, columns: int, rng: np.random.Generator) -> None:
     machine.check_inputs(columns)
     d, theta = machine.d, machine.start_spread() * rng.standard_normal(machine.d)
     x, y = rng.uniform(-1, 1, (EXAMPLES, columns)), rng.uniform(-1, 1, EXAMPLES)
+    if machine.traced:  # Autodiff gives its derivatives.
+        _called("its score", lambda: machine.score(theta, x), (EXAMPLES, *[machine.classes] * (machine.classes > 2)))
+        return
     if isinstance(machine, ArrayMachine):
         _called("value", lambda: machine.value(theta, x), (EXAMPLES,))
         jacobian = _called("jacobian", lambda: machine.jacobian(theta, x), (EXAMPLES, d))
@@ -106,11 +112,35 @@ def _machine(machine: Machine, columns: int, rng: np.random.Generator) -> None:
     _, gradient, hessian, _ = (moment[0] for moment in engine.moments(sample, theta[None]))
     _agree("the gradient", gradient, _differences(lambda at: np.mean((machine(at, x) - y) ** 2), theta))
     _agree("the Hessian", hessian, _differences(lambda at: engine.moments(sample, at[None]).gradient[0], theta))
-    stepped = engine.iterate(sample, theta[None], Descent(0.5), np.array([1]))[0, 0]
+    stepped = engine.iterate(sample, theta[None], Descent(rate=0.5), np.array([1]))[0, 0]
     _agree("a step of descent", stepped, theta - 0.5 * gradient, "the gradient")
 
 
+def _optimiser(optimiser: Optimiser, rng: np.random.Generator) -> None:
+    machine, theta, memory = Linear(2), rng.standard_normal(2), (np.zeros(2),) * 4
+    engine = engine_for(machine, Square())
+    sample = machine.points(rng.uniform(-1, 1, (1, EXAMPLES, 2)), rng.uniform(-1, 1, (1, EXAMPLES)))
+    compiled = engine.iterate(sample, theta[None], optimiser, np.array([3]))[0, 0]
+    for _ in range(3):
+        theta, memory = optimiser.update(theta, engine.gradient(sample, theta[None])[0], memory, optimiser.settings)
+    _agree("its compiled update", compiled, _called("update", lambda: theta, (2,)), "NumPy's")
+
+
+def check_traceable(machine: Machine, loss: Loss, optimiser: Optimiser, columns: int) -> None:
+    """The JAX engine runs the user's loss and optimiser on JAX's arrays, which NumPy's functions refuse."""
+    sample = machine.points(np.zeros((1, 1, columns)), np.zeros((1, 1)))
+    try:
+        engine_for(machine, loss).iterate(sample, np.zeros((1, machine.d)), optimiser, np.array([1]))
+    except Exception as error:
+        raise InputError(
+            f"JAX cannot trace the machine, loss or optimiser ({type(error).__name__}). Write them in plain arithmetic "
+            "and mcsel.elementary, with no `if` on a value and no NumPy function"
+        ) from error
+
+
 def _loss(loss: Loss, rng: np.random.Generator) -> None:
+    if loss.many_classes:
+        return
     y = rng.integers(2, size=EXAMPLES).astype(float) if loss.needs_labels else rng.uniform(-1, 1, EXAMPLES)
     f = rng.uniform(-2, 2, EXAMPLES)
 
@@ -130,7 +160,11 @@ def _loss(loss: Loss, rng: np.random.Generator) -> None:
 
 
 def _problem(problem: Problem, family: Family, loss: Loss, seed: int) -> None:
+    if problem.classes > 2:
+        family, loss = family.for_classes(problem.classes), CategoricalKL()
     machine, n = family.machines(problem.width)[-1], min(20_000, 2**23 // problem.width)
+    if machine.d > LARGEST_FITTED:  # Finding its best fit would take long, so a smaller one stands in for it.
+        machine = next((each for each in family.machines(problem.width)[::-1] if each.d <= LARGEST_FITTED), machine)
     needs = rule_needs(family, machine, loss)
     problem = problem.suited_to(type(machine), needs)
     x = _called("the drawn x", lambda: problem.draw(np.random.default_rng(seed), n)[0], (n, problem.width))
@@ -145,23 +179,27 @@ def _problem(problem: Problem, family: Family, loss: Loss, seed: int) -> None:
         for k, (name, shape) in enumerate({"x": (points, problem.width), "y": (points,), "weight": (points,)}.items())
     )
     _require(weight.min() >= 0 and abs(weight.sum() - 1) < 1e-9, "the population's weights are not probabilities")
-    _require(not problem.labelled or np.isin(np.r_[y, py], (0, 1)).all(), "its labels are not all 0 or 1")
+    _require(
+        not problem.labelled or np.isin(np.r_[y, py], range(problem.classes)).all(), "its labels do not count up from 0"
+    )
 
     # Only the expected loss matters. It is compared at the best fit, and at fits about twice as bad as that one.
     engine, rng = engine_for(machine, loss), np.random.default_rng(seed)
     population = machine.points(family.prepare(px)[None], py[None], weight)
     spread = machine.start_spread()
-    best = engine.minimise(population, spread * rng.standard_normal((1, machine.d)), 50)[0][0]
-    least, _, hessian, _ = (moment[0] for moment in engine.moments(population, best[None]))
-    directions = np.r_[np.eye(machine.d)[np.unique(np.linspace(0, machine.d - 1, 8).astype(int))], [spread]]
-    directions = np.r_[directions, spread * rng.standard_normal((8, machine.d))]
-    rise = np.abs(np.vecdot(directions @ hessian, directions)) / 2
+    best = spread * rng.standard_normal((1, machine.d))
+    best = (engine.minimise(population, best, 50)[0] if machine.d <= LARGEST_FITTED else best)[0]
+    axes = np.unique(np.linspace(0, machine.d - 1, 8).astype(int))[:, None] == np.arange(machine.d)
+    directions = np.r_[axes, [spread], spread * rng.standard_normal((8, machine.d))]
+    least = engine.error(population, best[None])[0]
+    slopes = [engine.gradient(population, best + step * directions) for step in (STEP, -STEP)]
+    rise = np.abs(np.vecdot(slopes[0] - slopes[1], directions)) / (4 * STEP)
     room = float(loss.per_nat(np.array(least))) / 2 + 1e-12 * np.mean(y * y)
     steps = directions * np.sqrt(room / np.where(rise > 1e-12 * rise.max(), rise, rise.max() or 1))[:, None]
-    output, setting = loss.through(OUTPUTS[machine.output])
     drawn_x = machine.encode(family.prepare(x)[None])[0]
     for theta in (best, *(best + steps), *(best - steps)):
-        losses = loss.terms(y, output.terms(machine.scores_of(theta, drawn_x).ravel()[:n])[0], setting)[0]
+        scores = machine.scores_of(theta, drawn_x)
+        losses = loss.of_scores(y, scores.reshape(-1, *scores.shape[2:])[:n].T, OUTPUTS[machine.output])
         exact = float(engine.error(population, theta[None])[0])
         _same_mean(f"the mean {loss.kind} loss of one fit", losses, exact, 1e-20 * float(np.mean(y * y)))
 

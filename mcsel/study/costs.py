@@ -9,36 +9,50 @@ import numpy as np
 
 from mcsel.base.errors import InputError
 from mcsel.base.variables import variable
+from mcsel.models.array_machines import require_jax
 from mcsel.study.definition import Study
-from mcsel.training.measurements import LeaveOneOut
+from mcsel.training.measurements import LeaveOneOut, Probes
+from mcsel.training.schedule import JAX_GROUP
 
 MOST_CELLS = 50_000
 MOST_SUMMARY_CELLS = 2_500_000
 MOST_TASK_BYTES = 4 * 2**30
+JAX_SLOWER, USUAL_POPULATION = 3, 1024
 BLOCK_SECONDS = 2.0
 BLOCK_BYTES = 2**24
 MOST_IN_BLOCK = 1024
 
 
 def cells(study: Study) -> int:
-    return len(study.delta) * len(study.d) * len(study.t)
+    return len(study.delta) * len(study.decays) * len(study.d) * len(study.t)
 
 
 def seconds_per_replicate(study: Study, n: int) -> float:
     """Roughly, on one current core. No result depends on it."""
     d, t = study.d[study.trained_at(n)].astype(float), len(study.t)
     refits = sum(measurement.refits for measurement in study.measurements)
-    if study.largest is None:
-        nanoseconds = 1e5 * len(d) + n * (200 + 20 * d[-1])
-    elif study.largest.is_linear and study.loss.quadratic:
+    schedule, largest = study.schedule, study.largest
+    if largest is None or schedule is None:
+        return 1e-9 * (1 + refits) * (1e5 * len(d) + n * (200 + 20 * d[-1]))
+    probes = (n if schedule.probes == "all" else schedule.probes) * (Probes() in study.measurements)
+    steps = schedule.steps_per_epoch(n)
+    if largest.is_linear and study.loss.quadratic and schedule.optimiser.allows_closed_form and steps == 1:
         condensed = study.polynomial_terms and not study.measurements
         points = min(n, 9 * d[-1]) if condensed else n
-        nanoseconds = 40 * n + (2e4 + d**3 + points * d * (len(study.delta) * t + d) / 5).sum()
+        nanoseconds = (1 + refits + probes) * (
+            40 * n + (2e4 + d**3 + points * d * (len(study.delta) * t + d) / 5).sum()
+        )
     else:
         epochs = study.training.epochs if study.training else 0
-        per_example = epochs * (1 + d / 3) + (t + 50) * (10 + d + d * d / 10)
-        nanoseconds = len(study.delta) * (1e6 + (t + 50) * d**3 + n * per_example).sum()
-    return 1e-9 * (1 + refits) * nanoseconds
+        examples = n * (1 + refits + probes) + bool(probes) * steps * (
+            USUAL_POPULATION if not largest.is_linear else 16
+        )
+        training = epochs * (examples * (1 + d / 3) + steps * (1 + refits + probes) * (50 + 3 * d))
+        checkpoints = 1e6 + (t + 50) * (d**3 + n * (10 + d + d * d / 10)) if study.curvature else 1e5 + t * n * d
+        nanoseconds = (
+            len(study.delta) * (training + (1 + refits) * checkpoints).sum() * (JAX_SLOWER if largest.traced else 1)
+        )
+    return 1e-9 * len(study.decays) * nanoseconds
 
 
 def bytes_per_replicate(study: Study) -> tuple[int, int]:
@@ -48,8 +62,10 @@ def bytes_per_replicate(study: Study) -> tuple[int, int]:
 
 
 def union_cells(studies: Sequence[Study]) -> int:
-    """Of the grid that holds the δ, d and t of all these conditions."""
-    return math.prod(len({x for study in studies for x in getattr(study, axis)}) for axis in ("delta", "d", "t"))
+    """Of the grid that holds the δ, decays, d and t of all these conditions."""
+    return math.prod(
+        len({x for study in studies for x in getattr(study, axis)}) for axis in ("delta", "decays", "d", "t")
+    )
 
 
 def _stored_bytes(studies: Sequence[Study]) -> int:
@@ -63,7 +79,9 @@ def _training_bytes(study: Study) -> int:
     d, n = int(study.d[-1]), study.n[-1]
     displacements = d if LeaveOneOut() in study.measurements else 0
     rows = 4 * (study.problem.width + 2) + 3 * study.polynomial_terms + displacements
-    return 8 * (n * rows + 16 * d * d)
+    if study.engine == "jax":  # It holds every unit's activation for every example, and its derivative for each probe.
+        rows += 16 * getattr(study.largest, "hidden", 1) * getattr(study.largest, "layers", 1)
+    return 8 * (n * rows + 16 * d * (d if study.curvature else len(study.t)))
 
 
 def task_bytes(studies: Sequence[Study], block: int | None = None) -> int:
@@ -74,7 +92,9 @@ def task_bytes(studies: Sequence[Study], block: int | None = None) -> int:
 def block_size(studies: Sequence[Study]) -> int:
     """Replicates in a block: a power of two that takes about two seconds at the largest n, in the slowest condition."""
     seconds = max(seconds_per_replicate(study, study.n[-1]) for study in studies)
-    fitting = min(BLOCK_SECONDS / seconds, BLOCK_BYTES / _stored_bytes(studies))
+    # The JAX engine takes as long over a few small replicates as over a whole group of them.
+    least = JAX_GROUP if any(study.engine == "jax" for study in studies) and seconds < 4 else 1
+    fitting = min(max(least, BLOCK_SECONDS / seconds), BLOCK_BYTES / _stored_bytes(studies))
     return min(MOST_IN_BLOCK, 2 ** max(0, round(math.log2(fitting))))
 
 
@@ -84,13 +104,15 @@ def disk_bytes(study: Study, replicates: int, n: list[int]) -> int:
     for size in n:
         d = study.d[study.trained_at(size)]
         curves = bytes_per_replicate(study)[1] * len(d) // len(study.d)
-        theta = 8 * len(study.delta) * len(study.t) * int(d.sum())
+        theta = 8 * len(study.delta) * len(study.decays) * len(study.t) * int(d.sum())
         total += replicates * curves + min(replicates, study.keep_theta or replicates) * theta
     return total
 
 
 def check_condition(study: Study) -> None:
     _check_grid([study])
+    if study.engine == "jax":
+        require_jax()
 
 
 def _check_grid(studies: Sequence[Study]) -> None:

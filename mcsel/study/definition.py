@@ -15,7 +15,6 @@ from mcsel.criteria import AnyCriterion
 from mcsel.criteria.base import Criterion
 from mcsel.models.losses import AnyLoss, Loss, spell_out
 from mcsel.models.machines import Machine
-from mcsel.models.optimisers import Descent
 from mcsel.problems import AnyProblem
 from mcsel.problems.base import Problem, RuleNeeds
 from mcsel.problems.noise import Flip
@@ -23,8 +22,9 @@ from mcsel.problems.table import Table
 from mcsel.problems.targets import IntervalsProblem
 from mcsel.study.families import MOST_PARAMETERS, AnyFamily, Family, NestedModels, NetworkFamily
 from mcsel.study.sections import ClaimSettings, LocalStart, Training, Until, ZeroStart
-from mcsel.training.measurements import Measurement
-from mcsel.training.schedule import ONLY_LIMIT, Schedule, checkpoints
+from mcsel.training.measurements import LeaveOneOut, Measurement, Probes
+from mcsel.training.method import Method
+from mcsel.training.schedule import LARGEST_HESSIAN, ONLY_LIMIT, Schedule, checkpoints
 
 
 class Study(Settings):
@@ -42,6 +42,8 @@ class Study(Settings):
     """The distribution P(x, y)."""
     loss: AnyLoss = Field("square", validate_default=True)
     """The loss to train on and to score by."""
+    curvature: bool = True
+    """With `false` no Hessian is formed, so there is no C, θ* or t = inf, and a machine may have 200,000 parameters."""
     training: Training | None = Field(None, validate_default=True)
     """How to train. Without it, a convex problem is just solved, from θ = 0, and `t` is only `inf`."""
     criteria: Annotated[Several[AnyCriterion], Field(max_length=64)] = Field(
@@ -85,7 +87,7 @@ class Study(Settings):
     def _spelt_out(cls, loss: Any, info: ValidationInfo) -> Any:
         problem: Problem | None = info.data.get("problem")
         doubt = problem.class_code_advice if isinstance(problem, Table) else None
-        return spell_out(loss, bool(problem and problem.labelled), problem.noise_variance if problem else None, doubt)
+        return spell_out(loss, problem.classes if problem else 0, problem.noise_variance if problem else None, doubt)
 
     @field_validator("loss")
     @classmethod
@@ -100,6 +102,8 @@ class Study(Settings):
             raise ValueError("the `intervals` machine minimises zero_one, and no other loss")
         if problem and loss.needs_labels and not problem.labelled:
             raise ValueError(f"{loss.kind} needs class labels, but this problem's targets are real numbers")
+        if problem and loss.many_classes != (problem.classes > 2):
+            raise ValueError("more than two classes go with `loss: kl`, which is then kl_categorical")
         return loss
 
     @field_validator("training")
@@ -110,6 +114,12 @@ class Study(Settings):
             raise ValueError("the `intervals` machine is fitted exactly; remove it")
         if training and isinstance(training.start, ZeroStart) and isinstance(machine, NetworkFamily):
             raise ValueError("a network cannot learn from `start: zero`, where no unit has a gradient; start at random")
+        if training and (n := info.data.get("n")) and (fault := training.too_large_a_batch(n[0])):
+            raise ValueError(f"batch: {fault}")
+        if not info.data.get("curvature", True) and not training:
+            raise ValueError("is missing; with `curvature: false` nothing is solved for")
+        if not info.data.get("curvature", True) and training and isinstance(training.start, LocalStart):
+            raise ValueError("a local start needs θ*, which `curvature: false` leaves out; give `start: random`")
         return training
 
     @field_validator("criteria")
@@ -118,6 +128,8 @@ class Study(Settings):
         loss, problem, n = (info.data.get(key) for key in ("loss", "problem", "n"))
         for criterion in criteria:
             if loss and problem and (why := criterion.unsuited(loss, problem.labelled)):
+                raise ValueError(f"{criterion.kind} does not apply: {why}")
+            if "training" in info.data and problem and n and (why := _lacking(criterion, info.data)):
                 raise ValueError(f"{criterion.kind} does not apply: {why}")
             if n and criterion.measurement and not criterion.measurement.fits(n[0]):
                 raise ValueError(f"{criterion.kind} cannot split n = {n[0]} examples that way")
@@ -132,6 +144,13 @@ class Study(Settings):
         vars(self)["problem"] = self.problem.suited_to(self.machine.machine_class(self.problem), needs)
         if self.machine.smooth and not self.training and not self.is_convex:
             raise ValueError("training: is missing. Only a convex problem, such as least squares, is solved without it")
+        if self.problem.classes > 2:
+            vars(self)["machine"] = self.machine.for_classes(self.problem.classes)
+            vars(self).pop("largest", None)
+            if not self.largest or self.largest.classes != self.problem.classes:
+                raise ValueError(
+                    f"machine: {self.problem.classes} classes need a score each, as `network` and `linear` have"
+                )
         return self
 
     @property
@@ -140,7 +159,8 @@ class Study(Settings):
 
     @property
     def measurements(self) -> list[Measurement]:
-        return list(dict.fromkeys(criterion.measurement for criterion in self.criteria if criterion.measurement))
+        asked = [criterion.measurement for criterion in self.criteria if criterion.measurement]
+        return list(dict.fromkeys(asked + [Probes()] * bool(self.training and self.training.probes)))
 
     @property
     def outcomes(self) -> list[str]:
@@ -151,7 +171,8 @@ class Study(Settings):
     def variables(self) -> list[str]:
         """The curves that its trace holds."""
         traits = {
-            "smooth": self.machine.smooth,
+            "curved": self.machine.smooth and self.curvature,
+            "probed": Probes() in self.measurements,
             "searchable": not self.machine.smooth,
             "labelled": self.problem.labelled,
         }
@@ -195,7 +216,7 @@ class Study(Settings):
     @property
     def schedule(self) -> Schedule | None:
         if self.training:
-            return Schedule(Descent(self.training.rate), self.t)
+            return self.training.schedule(self.t)
         return ONLY_LIMIT if self.machine.smooth else None
 
     @property
@@ -204,14 +225,34 @@ class Study(Settings):
 
     @cached_property
     def t(self) -> Floats:
-        return checkpoints(self.training.epochs, self.training.checkpoints) if self.training else np.array([np.inf])
+        t = checkpoints(self.training.epochs, self.training.checkpoints) if self.training else np.array([np.inf])
+        return t if self.curvature else t[:-1]
+
+    @property
+    def decays(self) -> list[float]:
+        return self.training.decays if self.training else [0.0]
+
+    @property
+    def decay(self) -> list[float]:
+        """Its axis, which is empty unless the study lists decays."""
+        return self.decays if self.training and self.training.lists_decays else []
+
+    @property
+    def why_no_complexity(self) -> str | None:
+        """At the finite epochs."""
+        return _why_no_complexity(self.curvature, self.training)
+
+    @property
+    def engine(self) -> str:
+        return "jax" if self.largest and self.largest.traced else "compiled"
 
     @cached_property
     def d(self) -> Integers:
         """The sizes. For a table this reads the file."""
         sizes = self.machine.sizes(self.problem.width)
-        if sizes[-1] > MOST_PARAMETERS:
-            raise InputError(f"machine: the largest has {sizes[-1]:,} parameters, and the limit is {MOST_PARAMETERS:,}")
+        if sizes[-1] > (most := LARGEST_HESSIAN if self.curvature or self.machine.is_linear_in_x else MOST_PARAMETERS):
+            advice = f", or {MOST_PARAMETERS:,} with `curvature: false`" * self.curvature
+            raise InputError(f"machine: the largest has {sizes[-1]:,} parameters, and the limit is {most:,}{advice}")
         return np.array(sizes)
 
     def trained_at(self, n: int) -> Integers:
@@ -220,7 +261,14 @@ class Study(Settings):
 
     @property
     def custom_parts(self) -> list[Part]:
-        parts = (self.machine, self.loss, getattr(self.problem, "noise", None), self.problem, *self.criteria)
+        parts: tuple[Any, ...] = (
+            self.machine,
+            self.loss,
+            getattr(self.problem, "noise", None),
+            self.problem,
+            *self.criteria,
+        )
+        parts += (self.training.rated_optimiser,) if self.training else ()
         return [part for part in parts if isinstance(part, Part) and not type(part).__module__.startswith("mcsel.")]
 
     def rule_needs(self, refine: int = 1) -> RuleNeeds:
@@ -230,6 +278,30 @@ class Study(Settings):
 def rule_needs(family: NestedModels, largest: Machine | None, loss: Loss) -> RuleNeeds:
     terms = largest.d if largest and largest.polynomial else 0
     return RuleNeeds(terms, loss.quadratic, least_squares=loss.quadratic and family.is_linear_in_x)
+
+
+def _why_no_complexity(curvature: bool, training: Training | None) -> str | None:
+    if not curvature:
+        return "`curvature: false` leaves that out"
+    if training and not training.optimiser.has_response:
+        return f"that is not defined for the optimiser {training.optimiser.kind}"
+    return None
+
+
+def _lacking(criterion: Criterion, settings: dict[str, Any]) -> str | None:
+    """What a criterion needs, and the rest of the study leaves out."""
+    curvature, training = settings.get("curvature", True), settings["training"]
+    instead = "o_path, holdout and cv do without"
+    if not curvature and (not criterion.over_time or criterion.measurement == LeaveOneOut()):
+        needed = "the Hessian" if criterion.over_time else "the limit of training"
+        return f"it needs {needed}, but `curvature: false` leaves that out; {instead}"
+    if criterion.uses_complexity and (
+        why := _why_no_complexity(curvature, training if criterion.stops_early else None)
+    ):
+        return f"it needs the effective complexity C along the path, but {why}; {instead}"
+    if criterion.measurement == LeaveOneOut():
+        return (training or Method(rate=1)).cannot_leave_out(settings["n"][-1], settings["problem"].classes)
+    return None
 
 
 def _is_convex(machine: Machine, loss: Loss) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mcsel.base.errors import InputError
-from mcsel.base.levels import Levels, name_levels
+from mcsel.base.levels import Levels, in_condition, name_levels
 from mcsel.base.settings import Settings
 from mcsel.base.validation import Place, validated
 from mcsel.base.yaml_files import read_yaml
@@ -73,7 +73,18 @@ def design_of(settings: Any, source: str, line_of: LineOf = lambda _: None, fold
         except InputError as error:
             raise InputError(f"{error} (in the condition {name_levels(levels)})" if levels else str(error)) from None
         conditions.append(Condition(levels=levels, study=study))
+    if any(condition.study.decay for condition in conditions):
+        conditions = [_with_decay_listed(condition, source) for condition in conditions]
     return Design(conditions=conditions)
+
+
+def _with_decay_listed(condition: Condition, source: str) -> Condition:
+    """The conditions share their dimensions."""
+    study = condition.study
+    if not study.training:
+        raise InputError(f"{source}: {in_condition(condition.levels, 'it needs `training`, since others list decays')}")
+    training = study.training.model_copy(update={"decay": study.decays})
+    return Condition(levels=condition.levels, study=study.model_copy(update={"training": training}))
 
 
 def _fault(source: str, line_of: LineOf, place: list[str], cause: object) -> InputError:

@@ -12,16 +12,17 @@ from mcsel.base.errors import InputError
 from mcsel.base.kinds import AnyKind
 from mcsel.base.settings import Count, Grid, Part, Positive, Settings, Whole
 from mcsel.models.losses import Loss
-from mcsel.models.machines import Linear, Machine, Network, Polynomial
+from mcsel.models.machines import Linear, Machine, Polynomial
+from mcsel.models.networks import ActivationName, Multinomial, Network
 from mcsel.models.outputs import OutputName
 from mcsel.problems.base import Problem
-from mcsel.training.schedule import Schedule
+from mcsel.training.schedule import LARGEST_HESSIAN, Schedule
 
 if TYPE_CHECKING:  # Checking a study file needs no kernels.
     from mcsel.training.learners import Learner
 
-MOST_PARAMETERS = 2048
-Size = Annotated[Count, Field(le=MOST_PARAMETERS)]
+MOST_PARAMETERS = 200_000  # where no Hessian is formed
+Size = Annotated[Count, Field(le=LARGEST_HESSIAN)]
 
 
 class Growth(Settings):
@@ -41,6 +42,8 @@ class NestedModels(Part):
 
     grow: Growth | None = None
     """Lets the sizes grow with n."""
+
+    _classes: int = PrivateAttr(0)
 
     public_name = "Family"
     smooth: ClassVar[bool] = True
@@ -64,6 +67,12 @@ class NestedModels(Part):
     def for_sample_sizes(self, n: list[int]) -> Self:
         """The family as a study with these n has it."""
         return self
+
+    def for_classes(self, classes: int) -> Self:
+        """The family for targets of this many classes. Up to two need only one output."""
+        family = self.model_copy()
+        family._classes = classes if classes > 2 else 0
+        return family
 
     def trained_at(self, n: int, d: Integers) -> Integers:
         """The positions of the sizes that are trained at this n; there is always one."""
@@ -104,7 +113,7 @@ class Family(NestedModels):
 class LinearInTheta(Family):
     d: Grid[Size] | None = None
     """The sizes."""
-    d_over_n: Grid[Annotated[Positive, Field(le=MOST_PARAMETERS)]] | None = None
+    d_over_n: Grid[Annotated[Positive, Field(le=LARGEST_HESSIAN)]] | None = None
     """Instead of `d`, the sizes as multiples of n, which may pass 1. Each is rounded, and is at least 1."""
     output: OutputName = "linear"
     """The output function."""
@@ -152,7 +161,10 @@ class PolynomialFamily(LinearInTheta):
 
 
 class LinearFamily(LinearInTheta):
-    """A constant and the first d − 1 inputs. With `kl` on class labels it is logistic regression."""
+    """A constant and the first d − 1 inputs. With `kl` on class labels it is logistic regression.
+
+    With more than two classes, each class has those coefficients, so the results' d is that many times as large.
+    """
 
     kind: Literal["linear"] = "linear"
     intercept: bool = True
@@ -167,31 +179,39 @@ class LinearFamily(LinearInTheta):
         if self._d[-1] > inputs + self.intercept:
             setting, constant = "d" if self.d else "d_over_n times n", "a constant and " * self.intercept
             raise InputError(f"machine.{setting}: {self._d[-1]} is more than {constant}the problem's {inputs} input(s)")
-        return [Linear(d, self.output) for d in self._d]
+        if self._classes and self.grows:
+            raise InputError("machine: with more than two classes, list the linear machine's columns as `d` alone")
+        return [Multinomial(d, self._classes) if self._classes else Linear(d, self.output) for d in self._d]
 
     def prepare(self, x: Floats) -> Floats:
         return np.concatenate([np.ones_like(x[..., :1]), x], axis=-1) if self.intercept else x
 
 
 class NetworkFamily(Family):
-    """The paper's network, with one layer of tanh units: d = (inputs + 2) · hidden + 1."""
+    """By default the paper's network, with one layer of tanh units: d = (inputs + 2) · hidden + 1."""
 
     kind: Literal["network"] = "network"
     builds = Network
-    hidden: Grid[Size]
-    """The numbers of hidden units."""
+    hidden: Grid[Annotated[Count, Field(le=MOST_PARAMETERS)]]
+    """The numbers of hidden units in each layer."""
+    layers: Annotated[Count, Field(le=32)] = 1
+    """The number of hidden layers. More than one needs the `jax` extra, as do more than two classes."""
+    activation: ActivationName = "tanh"
+    """Of the hidden units: `tanh`, `softplus` or `relu`."""
     output: OutputName = "tanh"
     """The output function."""
 
     def machines(self, inputs: int) -> list[Machine]:
-        return [Network(inputs, hidden, self.output) for hidden in self.hidden]
+        return [
+            Network(inputs, hidden, self.output, self.layers, self.activation, self._classes) for hidden in self.hidden
+        ]
 
 
 class IntervalsFamily(NestedModels):
     """Labels on [−1, 1] with a limit on their switches, fitted exactly. d is the VC dimension, switches + 1."""
 
     kind: Literal["intervals"] = "intervals"
-    switches: Grid[Annotated[Whole, Field(ge=0, lt=MOST_PARAMETERS)]]
+    switches: Grid[Annotated[Whole, Field(ge=0, lt=LARGEST_HESSIAN)]]
     """The limits."""
     grid: Annotated[Count, Field(ge=2, le=2**16)] | None = None
     """Allow switches only between this many equal cells, which makes each class finite."""

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from mcsel.base.kinds import AnyKind
 from mcsel.base.settings import AnyCase, Count, Grid, NonNegative, Part, Positive, Probability, Settings, Whole
+from mcsel.training.method import Method
 
 # With fewer, a standard error is itself too uncertain to judge by.
 FEWEST_REPLICATES = 50
@@ -46,17 +47,15 @@ class ZeroStart(Start):
     kind: Literal["zero"] = "zero"
 
 
-class Training(Settings):
-    """Full-batch gradient descent. The limit of training, t = inf, is always solved for as well."""
+class Training(Method):
+    """The limit of training, t = inf, is solved for as well, unless the study has `curvature: false`."""
 
-    rate: Positive
-    """The step size ε. It must stay under 2 over the largest curvature."""
     epochs: Annotated[Whole, Field(ge=0, le=10**9)]
     """The last finite checkpoint."""
     checkpoints: Annotated[Count, Field(le=1000)] = 24
     """About how many log-spaced epochs are recorded."""
     start: Annotated[Start, AnyKind(Start)] = LocalStart()
-    """Where descent begins."""
+    """Where training begins: by default `local`."""
 
 
 class ClaimSettings(Settings):
@@ -66,6 +65,8 @@ class ClaimSettings(Settings):
     """η in `vc_bound` and `finite_class_bound`."""
     radius: Positive | None = None
     """r in `lemma_1`. By default the distance that θ̂ should exceed in 2% of replicates at the largest n."""
+    factor: Positive = 1.69
+    """In `stopping_rivals_decay`. The default is the bound of Ali, Kolter and Tibshirani (2019) for least squares."""
 
 
 class Until(Settings):

@@ -7,9 +7,11 @@ import numpy as np
 from mcsel.base.arrays import EPSILON, Floats, Integers, dense
 from mcsel.base.statuses import Status
 from mcsel.kernels.quadratic import paths
+from mcsel.models.optimisers import Optimiser
 from mcsel.models.points import Points
 from mcsel.training.complexity import complexity, diagnose, response, spectrum
 from mcsel.training.engines import Engine
+from mcsel.training.engines.base import Moments
 from mcsel.training.engines.compiled import errors_and_spreads
 from mcsel.training.schedule import Curves, Schedule
 
@@ -17,20 +19,41 @@ from mcsel.training.schedule import Curves, Schedule
 WORST_CONDITION = 1e5
 
 
-@np.errstate(all="ignore")
-def train_in_closed_form(engine: Engine, sample: Points, start: Floats, schedule: Schedule) -> Curves:
-    """θ_t = θ_0 − w(Φ_n, t) ∇E_n(θ_0), since the Hessian is constant. Curves lie over (replicate, start, t)."""
-    optimiser, t = schedule.optimiser, schedule.t
+class Parabola(NamedTuple):
+    """Each replicate's error surface, with any decay's penalty."""
+
+    initial: Moments  # at each start
+    curvature: Floats  # (replicate, 1, axis)
+    axes: Floats  # as rows
+    weights: Floats  # w(λ, t)
+    theta: Floats  # (replicate, start, t, d)
+
+
+def descend_parabola(engine: Engine, sample: Points, start: Floats, optimiser: Optimiser, steps: Floats) -> Parabola:
+    """θ_t = θ_0 − w(Φ_n, t) ∇E_n(θ_0), since the Hessian is constant."""
     initial = engine.moments(sample, start)
     curvature, axes = spectrum(initial.hessian[:, 0])
-    curvature = np.maximum(curvature, 0)[:, None]
-    axes = np.ascontiguousarray(axes.mT)
-    weights = response(optimiser, curvature, t)
-    theta = paths(dense(start), initial.gradient, axes, weights)
+    curvature, axes = np.maximum(curvature, engine.decay)[:, None], np.ascontiguousarray(axes.mT)
+    weights = response(optimiser, curvature, steps)
+    return Parabola(initial, curvature, axes, weights, paths(dense(start), initial.gradient, axes, weights))
+
+
+@np.errstate(all="ignore")
+def train_in_closed_form(engine: Engine, sample: Points, start: Floats, schedule: Schedule) -> Curves:
+    """Curves lie over (replicate, start, t)."""
+    optimiser, t = schedule.optimiser, schedule.t
+    initial, curvature, axes, weights, theta = descend_parabola(engine, sample, start, optimiser, t)
     error, spread = errors_and_spreads(engine.loss, sample, theta, axes)
-    status = diagnose(optimiser, curvature[:, None], t, error, initial.error)
+    if engine.decay:  # Each example's gradient has the decay's pull added, and their mean is what is left of the first.
+        pull = engine.decay * theta @ axes.mT[:, None]
+        slope = (initial.gradient @ axes.mT)[:, :, None] * (1 - curvature * weights)[:, None]
+        spread = spread + pull * (2 * slope - pull)
+    diverged = optimiser.has_diverged(error + engine.penalty(theta), initial.error + engine.penalty(start))
+    status = diagnose(optimiser, curvature[:, None], t, error, diverged)
     penalty = complexity(spread, weights[:, None], sample.n)
     curves: Curves = {"theta": theta, "empirical_error": error, "complexity": penalty, "status": status}
+    if engine.decay:
+        return curves
     # Signed weights mark a condensed sample, which was found well conditioned before it was condensed.
     if np.isinf(t[-1]) and sample.weight.min() >= 0:
         for r in ill_conditioned(curvature[:, 0]):

@@ -47,9 +47,15 @@ def is_flat(curvature: Floats) -> Booleans:
 
 @np.errstate(all="ignore")
 def response(optimiser: Optimiser, curvature: Floats, t: Floats) -> Floats:
-    """w(λ, t) as (..., t, d), for λ of shape (..., t or 1, d) and ascending t. At t = inf it is 1/λ."""
+    """w(λ, t) as (..., t, d), for λ of shape (..., t or 1, d) and ascending steps t.
+
+    At t = inf it is 1/λ. Between 0 and that, it is NaN for an optimiser that has none.
+    """
     endless, each = np.isinf(t), np.ascontiguousarray(curvature).reshape(-1, *curvature.shape[-2:])
-    weights = optimiser.response(each, np.where(endless, 0, t).astype(np.int64))
+    if optimiser.has_response:
+        weights = optimiser.response(each, np.where(endless, 0, t).astype(np.int64))
+    else:
+        weights = np.where(t[:, None] == 0, 0, np.full((len(each), 1, each.shape[-1]), np.nan))
     weights = weights.reshape(*curvature.shape[:-2], *weights.shape[1:])
     if endless.any():
         last = curvature[..., -1, :]
@@ -63,12 +69,12 @@ def complexity(spread: Floats, weights: Floats, n: int) -> Floats:
     return nonfinite_to_inf(np.einsum("...i,...i->...", spread, weights) / n)
 
 
-def diagnose(optimiser: Optimiser, curvature: Floats, t: Floats, error: Floats, start_error: Floats) -> Integers:
+def diagnose(optimiser: Optimiser, curvature: Floats, t: Floats, error: Floats, diverged: Booleans) -> Integers:
     """The status (..., t) of checkpoints with these ascending eigenvalues and empirical errors."""
     flat, descending = is_flat(curvature), np.isfinite(t)
     overflowed = ~np.isfinite(error) | np.isnan(curvature[..., 0])
     conditions = {
-        Status.DIVERGED: overflowed | (optimiser.has_diverged(error, start_error) & descending),
+        Status.DIVERGED: overflowed | (diverged & descending),
         Status.UNSTABLE: optimiser.overshoots(curvature[..., -1]) & descending & (t > 0),
         Status.SINGULAR: flat.any(-1) & ~descending,
         Status.NEGATIVE_CURVATURE: (curvature[..., 0] < 0) & ~flat[..., 0] & (t > 0),

@@ -18,9 +18,10 @@ from mcsel.training.closed_form import train_in_closed_form
 from mcsel.training.engines import Engine
 from mcsel.training.intervals import Intervals, labels_at
 from mcsel.training.leave_one_out import left_out_in_closed_form
+from mcsel.training.path_complexity import at_the_limit, closed_form_probe, probed
 from mcsel.training.paths import train_by_steps
 from mcsel.training.samples import Members, batches
-from mcsel.training.schedule import Curves, Schedule
+from mcsel.training.schedule import LARGEST_HESSIAN, Curves, Schedule
 
 
 class Learner(ABC):
@@ -31,6 +32,10 @@ class Learner(ABC):
     @abstractmethod
     def only(self, positions: Integers) -> Self:
         """The learner of only these sizes."""
+
+    def for_run(self, decay: float, seeds: Integers | None) -> Self:
+        """With this weight decay, and a seed for each replicate's minibatches and probes."""
+        return self
 
     @abstractmethod
     def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
@@ -50,6 +55,20 @@ class Iterative(Learner):
 
     engines: Sequence[Engine]  # one for each size
     schedule: Schedule
+    seeds: Integers | None = None
+
+    def for_run(self, decay: float, seeds: Integers | None) -> Self:
+        engines = [engine if engine.decay == decay else replace(engine, decay=decay) for engine in self.engines]
+        return replace(self, engines=engines, seeds=seeds)
+
+    def has_closed_form(self, n: int) -> bool:
+        schedule, is_quadratic = self.schedule, all(engine.is_quadratic for engine in self.engines)
+        return (
+            schedule.optimiser.allows_closed_form
+            and is_quadratic
+            and schedule.steps_per_epoch(n) == 1
+            and self.sizes[-1] <= LARGEST_HESSIAN
+        )
 
     @property
     def sizes(self) -> list[int]:
@@ -65,31 +84,41 @@ class Iterative(Learner):
                 yield members, size, engine, sample
 
     def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
-        schedule, leaves_out = self.schedule, "loo_error" in wanted
-        closed_form = schedule.optimiser.allows_closed_form and all(engine.is_quadratic for engine in self.engines)
-        # Leaving out needs the examples themselves. The closed form does that afterwards, and can still condense.
-        condense = schedule.optimiser.allows_condensing and (closed_form or not leaves_out)
+        schedule, n, closed_form = self.schedule, y.shape[1], self.has_closed_form(y.shape[1])
+        seeds = np.zeros(len(y), np.uint64) if self.seeds is None else self.seeds
+        # These need the examples themselves. The closed form finds them afterwards, and can still condense.
+        by_example = [name for name in ("loo_error", "path_complexity") if name in wanted]
+        condense = schedule.optimiser.allows_condensing and schedule.steps_per_epoch(n) == 1
         shape = (*start.shape[:2], len(self.engines), len(schedule.t))
-        names = ["empirical_error", "status", *(name for name in ("complexity", "loo_error") if name in wanted)]
+        names = ["empirical_error", "status", *["complexity"] * ("complexity" in wanted), *by_example]
         theta = np.full((*shape, self.sizes[-1]), np.nan)
         curves: Curves = {name: np.empty(shape, variable(name).dtype) for name in names}
 
-        for members, size, engine, sample in self.each(x, y, condense=condense):
+        for members, size, engine, sample in self.each(x, y, condense=condense and (closed_form or not by_example)):
             starts = start[members, :, size, : engine.machine.d]
             if closed_form:
                 found = train_in_closed_form(engine, sample, starts, schedule)
             else:
-                found = _stacked(train_by_steps(engine, sample, one, schedule, wanted) for one in starts.swapaxes(0, 1))
+                runs = starts.swapaxes(0, 1)
+                found = _stacked(train_by_steps(engine, sample, one, schedule, wanted, seeds[members]) for one in runs)
             theta[members, :, size, :, : engine.machine.d] = found["theta"]
             for name in curves.keys() & found.keys():
-                curves[name][members, :, size] = found[name]
+                curves[name][members, :, size, : found[name].shape[-1]] = found[name]
 
-        for members, size, engine, sample in self.each(x, y, condense=False) if closed_form and leaves_out else ():
+        for members, size, engine, sample in self.each(x, y, condense=False) if closed_form and by_example else ():
             for which in range(start.shape[1]):
                 begin, path = (values[members, which, size, ..., : engine.machine.d] for values in (start, theta))
-                curves["loo_error"][members, which, size] = left_out_in_closed_form(
-                    engine, sample, begin, path, schedule
-                )
+                if "loo_error" in wanted:
+                    curves["loo_error"][members, which, size] = left_out_in_closed_form(
+                        engine, sample, begin, path, schedule
+                    )
+                if "path_complexity" in wanted and (count := len(schedule.epochs)):
+                    probe = closed_form_probe(engine, sample, begin, schedule)
+                    curves["path_complexity"][members, which, size, :count] = probed(
+                        engine, sample, schedule, seeds[members], probe
+                    )[1]
+        if "path_complexity" in wanted and schedule.has_limit:
+            curves["path_complexity"][..., -1] = at_the_limit(curves["complexity"][..., -1], n)
         if "empirical_zero_one" in wanted:
             curves["empirical_zero_one"] = self.error(x, y, theta, zero_one=True)
         return {"theta": theta} | curves

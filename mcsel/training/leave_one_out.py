@@ -35,12 +35,13 @@ def left_out_along_route(engine: Engine, sample: Points, theta: Floats, schedule
     if _by_one_step(engine, sample.n):
         # With few examples, or a loss that goes flat, a network's limit can be wild between the examples, where
         # leaving them out does not look.
-        trusted = t > 0 if _is_regression(engine) and _is_ample(engine, sample.n) else stepped
+        # Weight decay tames it.
+        trusted = t > 0 if engine.decay or (_is_regression(engine) and _is_ample(engine, sample.n)) else stepped
         error[:, trusted] = at_each_checkpoint(engine, sample, theta[:, trusted], schedule.optimiser, t[trusted])
         return error
     if stepped.any():
         error[:, stepped] = along_descent(engine, sample, route, schedule.optimiser, t[stepped])
-    if np.isinf(t[-1]) and engine.machine.linear_score:
+    if np.isinf(t[-1]) and (engine.machine.linear_score or engine.decay):
         error[:, -1] = at_minimiser(engine, sample, theta[:, -1])
     return error
 

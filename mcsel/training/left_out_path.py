@@ -31,7 +31,7 @@ def curvature_at(engine: Engine, sample: Points, theta: Floats) -> Curvature:
     gauss_newton = not engine.machine.linear_score
     moments = engine.moments(sample, theta, gauss_newton=gauss_newton)
     values, axes = spectrum(moments.hessian)
-    values = np.maximum(values, 0) if engine.is_quadratic else values
+    values = np.maximum(values, engine.decay) if engine.is_quadratic else values
     return Curvature(dense(theta), moments.gradient, dense(values), dense(axes.mT), gauss_newton)
 
 

@@ -31,6 +31,8 @@ def _inverse(curvature: Floats) -> Floats:
 
 def at_least_squares(engine: Engine, sample: Points, start: Curvature, theta: Floats) -> Floats:
     error = _one_step(engine, sample, start, theta, _inverse(start.values))
+    if engine.decay:
+        return nonfinite_to_inf(error)
     doubtful = np.union1d(ill_conditioned(start.values), np.flatnonzero(np.isinf(error)))
     for r in doubtful[np.isfinite(start.values[doubtful, -1])]:
         error[r] = _from_design(engine, sample.take(slice(r, r + 1)), start.theta[r])

@@ -50,6 +50,11 @@ class LeaveOneOut(Measurement):
 
 
 @dataclass(frozen=True)
+class Probes(Measurement):
+    variables = ["path_complexity"]  # noqa: RUF012
+
+
+@dataclass(frozen=True)
 class Folds(Measurement):
     folds: int
 

@@ -15,6 +15,7 @@ from mcsel.base.arrays import Booleans, Floats, Integers
 from mcsel.models.machines import Machine
 from mcsel.models.points import Points, to_tiles
 from mcsel.training.engines import Engine
+from mcsel.training.schedule import JAX_GROUP
 
 Members = Integers | slice
 
@@ -36,7 +37,10 @@ def batches(engine: Engine, x: Floats, y: Floats, *, condense: bool) -> Iterator
             whole[group] = ~accurate
             if accurate.any():
                 yield _as_slice(members[accurate]), points if accurate.all() else points.take(accurate)
-    for group in map(_as_slice, _groups(np.flatnonzero(whole), max(n, machine.d) * machine.d)):
+    # The JAX engine has groups of its own, which should be full.
+    for group in map(
+        _as_slice, _groups(np.flatnonzero(whole), max(n, machine.d) * machine.d, JAX_GROUP if machine.traced else 1)
+    ):
         yield group, machine.points(x[group], y[group])
 
 
@@ -45,8 +49,9 @@ def _as_slice(members: Integers) -> Members:
     return slice(members[0], members[-1] + 1) if members[-1] - members[0] < len(members) else members
 
 
-def _groups(members: Integers, values_each: int) -> Iterator[Integers]:
-    together = min(max(1, BATCH_VALUES // values_each), MOST_TOGETHER)
+def _groups(members: Integers, values_each: int, unit: int = 1) -> Iterator[Integers]:
+    unit = unit if values_each <= BATCH_VALUES else 1
+    together = min(unit * max(1, BATCH_VALUES // (unit * values_each)), MOST_TOGETHER)
     return (members[first : first + together] for first in range(0, len(members), together))
 
 

@@ -52,17 +52,19 @@ class Claim(NamedTuple):
     by_delta: bool
     # Whether it follows the same sizes from one n to the next.
     follows_sizes: bool
+    # The paper and the lecture note assume training to the end, with no weight decay.
+    of_the_paper: bool
 
 
 CLAIMS: list[Claim] = []
 
 
 def claim(
-    *, by_delta: bool = False, follows_sizes: bool = True
+    *, by_delta: bool = False, follows_sizes: bool = True, of_the_paper: bool = True
 ) -> Callable[[Callable[[Evidence], Iterator[Finding]]], None]:
     """Register a function as the claim of its name. Its docstring is the statement that readers see."""
     return lambda judge: CLAIMS.append(
-        Claim(judge.__name__, " ".join((judge.__doc__ or "").split()), judge, by_delta, follows_sizes)
+        Claim(judge.__name__, " ".join((judge.__doc__ or "").split()), judge, by_delta, follows_sizes, of_the_paper)
     )
 
 

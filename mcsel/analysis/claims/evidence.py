@@ -11,6 +11,7 @@ from mcsel.analysis.intervals import Band, mean_band, share_band
 from mcsel.analysis.tally import Tally
 from mcsel.base.arrays import Floats
 from mcsel.criteria.base import Criterion
+from mcsel.models.optimisers import Descent
 from mcsel.storage.plan import ConditionPlan, as_good
 from mcsel.study.definition import Study
 
@@ -78,6 +79,8 @@ class Evidence:
     @property
     def rounding(self) -> float:
         """An error, or a difference of errors, that is too small to tell from zero."""
+        if not self.plan.optima:
+            return 1e-14 * abs(self.plan.least_error) or 1e-300
         return max(1e-14 * abs(optimum.error) + 1e-26 * optimum.scale for optimum in self.plan.optima) or 1e-300
 
     def trained_at(self, n: int) -> list[int]:
@@ -143,11 +146,16 @@ class Evidence:
         self.require_smooth()
         if not self.study.local_start:
             raise NotApplicable("It assumes a start within O(n^-δ) of θ*, which only `training.start: local` gives.")
+        training = self.study.training
+        if training and (not isinstance(training.optimiser, Descent) or training.batch):
+            raise NotApplicable(
+                "It assumes plain descent on the whole sample; see complexity_unbiased for other training."
+            )
 
 
 def well_specified(study: Study, plan: ConditionPlan) -> list[int]:
     """The sizes that are as good as any function."""
-    if plan.floor is None or study.problem.beyond_machines:
+    if plan.floor is None or not plan.optima or study.problem.beyond_machines:
         return []
     return [
         d for d, optimum in zip(plan.d, plan.optima, strict=True) if as_good(optimum.error, plan.floor, optimum.scale)

@@ -53,6 +53,7 @@ def judged(
     onset: Onset = ANY_N,
     outside: str | None = None,
     trend: bool = True,
+    assumes_a4: bool = True,
 ) -> Finding:
     """What `measure` finds in the asymptotic range, if the study is large enough to say.
 
@@ -71,7 +72,7 @@ def judged(
     finding = replace(finding, chart=replace(chart, fitted_from=window.n[0] if window else None))
     if outside:
         return replace(finding, outside=True, reason=f"{finding.reason} {outside}")
-    if evidence.study.loss.smooth and not evidence.study.problem.bounded:
+    if assumes_a4 and evidence.study.loss.smooth and not evidence.study.problem.bounded:
         return noted(finding, "The examples are unbounded, against A4, which the paper calls stronger than needed.")
     return finding
 
@@ -97,7 +98,7 @@ def out_of_range(onset: Onset, measured: str = "", *, trend: bool = True) -> Fin
 
 
 def overshot(count: int, where: str) -> Finding:
-    reason = f"Descent overshot or diverged in up to {count:,} replicate(s), at {where}."
+    reason = f"Training overshot or diverged in up to {count:,} replicate(s), at {where}."
     return Finding("inconclusive", f"{reason} Lower training.rate and run it as a new study.")
 
 

@@ -8,7 +8,7 @@ from pydantic import Field, PlainSerializer, PlainValidator
 
 from mcsel.base.arrays import Floats, finite_array
 from mcsel.base.settings import Count, NonNegative, Settings
-from mcsel.models.machines import Network
+from mcsel.models.networks import Network
 
 # In standard deviations.
 FAR = 3

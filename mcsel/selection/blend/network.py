@@ -8,7 +8,7 @@ from scipy.special import logit
 
 from mcsel.base.arrays import Floats
 from mcsel.models.losses import BernoulliKL, Square
-from mcsel.models.machines import Network
+from mcsel.models.networks import Network
 from mcsel.selection.blend.bases import NetworkBasis, tempered
 from mcsel.selection.blend.candidate import Candidate, Fit, as_candidate
 from mcsel.selection.examples import Examples

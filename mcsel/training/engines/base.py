@@ -2,16 +2,23 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
-from mcsel.base.arrays import Booleans, Floats
+import numpy as np
+
+from mcsel.base.arrays import Booleans, Floats, Integers
 from mcsel.models.losses import Loss
 from mcsel.models.machines import Machine
 from mcsel.models.optimisers import Optimiser
 from mcsel.models.points import Points
 
+# The h of a twin run: its rounding error is about 1e-10, and the curvature's share about 1e-6.
+TWIN_STEP = 2.0**-20
+
 
 class Moments(NamedTuple):
+    """The error is the loss's alone. The derivatives include the penalty of any weight decay."""
+
     error: Floats
     gradient: Floats
     hessian: Floats  # Φ
@@ -40,6 +47,11 @@ class Strides(NamedTuple):
     turn: Floats | None = None  # takes `carried` from the axes on which it was left to the present ones
 
 
+class Batches(NamedTuple):
+    size: int
+    seeds: Integers  # one for each replicate, from which its examples are shuffled in each epoch
+
+
 @dataclass(frozen=True)
 class Engine(ABC):
     """A machine's error surface under a loss, over any weighted points: a batch of samples, or a population.
@@ -49,6 +61,12 @@ class Engine(ABC):
 
     machine: Machine
     loss: Loss
+    decay: float = 0.0  # Training minimises the error plus decay · |θ|² / 2.
+
+    name: ClassVar[str]
+
+    def penalty(self, theta: Floats) -> Floats | float:
+        return self.decay / 2 * np.vecdot(theta, theta) if self.decay else 0.0
 
     @property
     def is_quadratic(self) -> bool:
@@ -63,16 +81,56 @@ class Engine(ABC):
         """The weight of the labels that it gets wrong."""
 
     @abstractmethod
+    def gradient(self, points: Points, theta: Floats) -> Floats:
+        """Of the weighted loss alone."""
+
+    @abstractmethod
+    def _moments(self, points: Points, theta: Floats, outer: bool, gauss_newton: bool) -> Moments:
+        """Of the loss alone."""
+
     def moments(self, points: Points, theta: Floats, *, outer: bool = False, gauss_newton: bool = False) -> Moments:
         """With `gauss_newton`, the Hessian leaves out the machine's second derivative."""
+        error, gradient, hessian, products = plain = self._moments(points, theta, outer, gauss_newton)
+        if not self.decay:
+            return plain
+        pull = self.decay * theta
+        if outer:
+            cross = pull[..., None] * (gradient + pull / 2)[..., None, :]
+            products = products + cross + cross.mT
+        return Moments(error, gradient + pull, hessian + self.decay * np.eye(theta.shape[-1]), products)
 
-    @abstractmethod
-    def iterate(self, points: Points, start: Floats, optimiser: Optimiser, epochs: Floats) -> Floats:
+    def iterate(
+        self, points: Points, start: Floats, optimiser: Optimiser, epochs: Floats, batches: Batches | None = None
+    ) -> Floats:
         """θ over (replicate, epoch, d), from each start (replicate, d), at the ascending finite epochs."""
+        return self.probe(points, start, optimiser, epochs, batches, np.empty((1, 0, *points.y.shape[1:])))[0]
 
     @abstractmethod
+    def probe(
+        self,
+        points: Points,
+        start: Floats,
+        optimiser: Optimiser,
+        epochs: Floats,
+        batches: Batches | None,
+        tilts: Floats,
+    ) -> tuple[Floats, Floats]:
+        """That θ, and its derivatives (replicate, probe, epoch, d) in h, with each weight multiplied by 1 + h · tilt.
+
+        `tilts` lie over (replicate, probe, tile, example).
+        """
+
     def minimise(self, points: Points, start: Floats, iterations: int) -> tuple[Floats, Booleans]:
         """Where Newton's method ends from each start (replicate, d), and whether that is a minimiser."""
+        from mcsel.kernels.newton_move import BEST, FOUND, searches_from
+
+        numbers, vectors, _ = searches = searches_from(start)
+        self._search(points, searches, iterations)
+        return vectors[:, BEST].copy(), numbers[:, FOUND] > 0
+
+    @abstractmethod
+    def _search(self, points: Points, searches: tuple[Floats, Floats, Floats], iterations: int) -> None:
+        """Take them to their ends: see `mcsel.kernels.newton_move`."""
 
     @abstractmethod
     def left_out_errors(self, points: Points, held: Curvature, strides: Strides) -> Floats:

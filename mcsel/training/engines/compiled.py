@@ -4,19 +4,21 @@ from functools import cached_property
 
 import numpy as np
 
-from mcsel.base.arrays import Booleans, Floats, dense, nonfinite_to_inf
+from mcsel.base.arrays import Floats, dense, nonfinite_to_inf
 from mcsel.kernels import surface
 from mcsel.kernels.arithmetic import LossKernels, loss_kernels, update_kernel
 from mcsel.kernels.compiling import Inputs
 from mcsel.models.losses import Loss, ZeroOne
 from mcsel.models.optimisers import Optimiser
 from mcsel.models.outputs import OUTPUTS, Output
-from mcsel.models.points import Points
-from mcsel.training.engines.base import Curvature, Engine, Moments, Strides
+from mcsel.models.points import Points, aligned, tile_shape
+from mcsel.training.engines.base import TWIN_STEP, Batches, Curvature, Engine, Moments, Strides
 
 
 class CompiledEngine(Engine):
     """Kernels that few studies need are imported when first used, since importing compiles them."""
+
+    name = "compiled"
 
     @cached_property
     def _compiled_loss(self) -> LossKernels:
@@ -41,7 +43,13 @@ class CompiledEngine(Engine):
         error = self._mean(_compile(OUTPUTS["linear"], ZeroOne()), points, theta, boundary)
         return np.where(np.isfinite(theta).all(-1), error, np.inf)
 
-    def moments(self, points: Points, theta: Floats, *, outer: bool = False, gauss_newton: bool = False) -> Moments:
+    def gradient(self, points: Points, theta: Floats) -> Floats:
+        from mcsel.kernels.gradients import gradients
+
+        parts = self.machine.kernels.forward, self.machine.kernels.backward, self._compiled_loss.slopes
+        return gradients(*parts, self._over(points), _cube(theta)).reshape(theta.shape)
+
+    def _moments(self, points: Points, theta: Floats, outer: bool, gauss_newton: bool) -> Moments:
         machine = self.machine.kernels
         parts = machine.forward, machine.backward, machine.gram, self._compiled_loss.terms
         results = surface.moments(*parts, self._over(points), _cube(theta), outer, gauss_newton)
@@ -49,17 +57,37 @@ class CompiledEngine(Engine):
         outer_product = matrices[..., 1, :, :] if outer else np.empty((len(theta), 0))
         return Moments(error, gradient, matrices[..., 0, :, :], outer_product)
 
-    def iterate(self, points: Points, start: Floats, optimiser: Optimiser, epochs: Floats) -> Floats:
-        machine = self.machine.kernels
-        parts = machine.forward, machine.backward, self._compiled_loss.slopes, update_kernel(optimiser.update)
-        return surface.iterate(*parts, self._over(points), dense(start), optimiser.settings, epochs.astype(np.int64))
+    def probe(
+        self,
+        points: Points,
+        start: Floats,
+        optimiser: Optimiser,
+        epochs: Floats,
+        batches: Batches | None,
+        tilts: Floats,
+    ) -> tuple[Floats, Floats]:
+        """Each derivative comes from a twin run, at a small h."""
+        from mcsel.kernels.steps import iterate
 
-    def minimise(self, points: Points, start: Floats, iterations: int) -> tuple[Floats, Booleans]:
+        machine, weights = self.machine.kernels, points.weight[:, None]
+        if tilts.size:
+            weights = weights * (1 + TWIN_STEP * np.concatenate([np.zeros_like(tilts[:, :1]), tilts], axis=1))
+        size, seeds = batches or (0, np.empty(0))
+        tiles, width = tile_shape(size, self.machine.most_per_tile) if size else (0, points.y.shape[2])
+        places = np.divmod(np.arange(points.n if size else 0, dtype=np.uint32), np.uint32(points.y.shape[2]))
+        gathering = size, np.array(seeds, np.uint64), places, aligned((tiles, points.x.shape[2], width))
+        inputs = (points.x, points.y, points.weight, self.machine.workspace(width), self._over(points)[-1])
+        parts = machine.forward, machine.forward_twin, machine.backward, self._compiled_loss.slopes
+        training = optimiser.settings, float(self.decay), epochs.astype(np.int64), gathering
+        runs = iterate(*parts, update_kernel(optimiser.update), inputs, dense(weights), dense(start), *training)
+        return runs[:, 0], (runs[:, 1:] - runs[:, :1]) / TWIN_STEP
+
+    def _search(self, points: Points, searches: tuple[Floats, Floats, Floats], iterations: int) -> None:
         from mcsel.kernels.newton import minimise
 
         machine = self.machine.kernels
         parts = machine.forward, machine.backward, machine.gram, self._compiled_loss.terms
-        return minimise(*parts, self._over(points), dense(start), iterations)
+        minimise(*parts, self._over(points), searches, float(self.decay), iterations)
 
     def left_out_errors(self, points: Points, held: Curvature, strides: Strides) -> Floats:
         from mcsel.kernels.displacement import left_out_errors
