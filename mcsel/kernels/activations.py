@@ -75,12 +75,13 @@ def _relu_bend(a: Any) -> Any:
 
 
 @helper
-def _second(first: Any, second: Any) -> Any:
-    return second
+def second(_: Any, active: Any) -> Any:
+    """Ends an activation that `begin` has already found."""
+    return active
 
 
 ACTIVATIONS = {
     "tanh": Activation(_begin_tanh, _end_tanh, _tanh_slope, _tanh_bend, _begin_tanh),
-    "softplus": Activation(_begin_softplus, _second, _softplus_slope, _softplus_bend, _begin_softplus),
-    "relu": Activation(_begin_relu, _second, _relu_slope, _relu_bend, _begin_relu_twin),
+    "softplus": Activation(_begin_softplus, second, _softplus_slope, _softplus_bend, _begin_softplus),
+    "relu": Activation(_begin_relu, second, _relu_slope, _relu_bend, _begin_relu_twin),
 }

@@ -7,7 +7,7 @@ The last row of `x` is ones, so a unit's parameters are its coefficients on the 
 from functools import cache, cached_property
 
 from mcsel.base.arrays import Floats
-from mcsel.kernels.activations import ACTIVATIONS
+from mcsel.kernels.activations import ACTIVATIONS, second
 from mcsel.kernels.compiling import BACKWARD, FORWARD, JACOBIAN, Function, pointer
 from mcsel.kernels.lanes import WIDTH, load, spread, store, total
 from mcsel.kernels.network_gram import gram_for
@@ -36,6 +36,8 @@ kernels_for = cache(NetworkKernels)
 
 @cache
 def _forward(inputs: int, begin: Function, end: Function) -> Function:
+    in_halves = end is not second
+
     @pointer(FORWARD)
     def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
         scratch, output_bias = len(work) - 1, theta[-1]
@@ -49,9 +51,12 @@ def _forward(inputs: int, begin: Function, end: Function) -> Function:
                 for k in range(inputs):
                     arriving += theta[first + k] * load(x, (k, j))
                 first_half, second_half = begin(arriving, load(work, (unit, j)))
-                store(work, (scratch, j), first_half)
                 store(work, (unit, j), second_half)
-            for j in range(0, len(score), WIDTH):
+                if in_halves:
+                    store(work, (scratch, j), first_half)
+                else:
+                    store(score, j, load(score, j) + outgoing * second_half)
+            for j in range(0, len(score) if in_halves else 0, WIDTH):
                 active = end(load(work, (scratch, j)), load(work, (unit, j)))
                 store(work, (unit, j), active)
                 store(score, j, load(score, j) + outgoing * active)

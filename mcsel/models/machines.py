@@ -24,6 +24,8 @@ class Machine(ABC):
     linear_score: ClassVar[bool] = False
     # Whether those rows are polynomials of one input, of degree under d, and so are meant for x within [−1, 1].
     polynomial: ClassVar[bool] = False
+    # Whether `traced` also takes the θ that a twin run follows, and is then smooth between the two.
+    has_twins: ClassVar[bool] = False
     # Above 2, it has a score for each class, and `output` plays no part.
     classes: int = 0
 

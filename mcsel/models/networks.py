@@ -35,6 +35,8 @@ class Network(Machine):
     activation: ActivationName = "tanh"
     classes: int = 0
 
+    has_twins = True
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.activation not in ACTIVATIONS:
@@ -65,10 +67,17 @@ class Network(Machine):
             first += self.hidden * columns
         return tables, theta[first:]
 
-    def _scores(self, theta: Any, rows: Any) -> Any:
+    def _scores(self, theta: Any, rows: Any, original: Any = None) -> Any:
+        """For a twin of the `original` θ, each ReLU stays on or off as it is there."""
         (tables, biases), active = self._tables(theta), rows[: self.inputs]
-        for table, fan_in in zip(tables, self._fan_ins, strict=True):
-            active = ACTIVATIONS[self.activation](table[:, :fan_in] @ active + table[:, fan_in, None])
+        guides, guiding = self._tables(theta if original is None else original)[0], active
+        for table, guide, fan_in in zip(tables, guides, self._fan_ins, strict=True):
+            arriving = table[:, :fan_in] @ active + table[:, fan_in, None]
+            if original is None or self.is_smooth:
+                active = ACTIVATIONS[self.activation](arriving)
+            else:
+                guiding = ACTIVATIONS["relu"](guide[:, :fan_in] @ guiding + guide[:, fan_in, None])
+                active = arriving * (guiding > 0)
         outgoing = tables[-1][:, -self._outputs :]
         return outgoing.T @ active + biases[:, None] if self.classes > 2 else outgoing[:, 0] @ active + biases[0]
 

@@ -9,6 +9,7 @@ from mcsel.models.array_machines import import_jax
 from mcsel.models.losses import Loss
 from mcsel.models.machines import Machine
 from mcsel.models.outputs import OUTPUTS
+from mcsel.training.engines.base import TWIN_STEP
 
 Function = Callable[..., Any]
 
@@ -34,11 +35,11 @@ class Programs:
 
         return self.jax.jit(self.jax.vmap(replicate))
 
-    def _losses(self, theta: Any, rows: Any, y: Any) -> Any:
-        return self.loss.of_scores(y, self.scores(theta, rows), OUTPUTS[self.machine.output])
+    def _losses(self, theta: Any, rows: Any, y: Any, *original: Any) -> Any:
+        return self.loss.of_scores(y, self.scores(theta, rows, *original), OUTPUTS[self.machine.output])
 
-    def _error(self, theta: Any, rows: Any, y: Any, weight: Any) -> Any:
-        return (weight * self._losses(theta, rows, y)).sum()
+    def _error(self, theta: Any, rows: Any, y: Any, weight: Any, *original: Any) -> Any:
+        return (weight * self._losses(theta, rows, y, *original)).sum()
 
     def _zero_one_error(self, theta: Any, rows: Any, y: Any, weight: Any) -> Any:
         scores = self.scores(theta, rows)
@@ -63,17 +64,27 @@ class Programs:
         jax = self.jax
 
         def step(runs: Any, rows: Any, y: Any, weight: Any, tilts: Any, settings: Any, decay: Any) -> Any:
-            def plain(state: Any, weight: Any) -> Any:
+            def plain(state: Any, weight: Any, *original: Any) -> Any:
                 theta, memory = state
-                gradient = jax.grad(self._error)(theta, rows, y, weight) + decay * theta
+                gradient = jax.grad(self._error)(theta, rows, y, weight, *original) + decay * theta
                 theta, kept = update(theta, gradient, memory, settings)
                 return theta, tuple(jax.numpy.broadcast_to(each, theta.shape).astype(float) for each in kept)
 
             state, tangents = runs
             if not len(tilts):
                 return plain(state, weight), tangents
-            along = jax.vmap(lambda *probe: jax.jvp(plain, (state, weight), probe), out_axes=(None, 0))
-            return along(tangents, weight * tilts)
+            if not self.machine.has_twins:
+                along = jax.vmap(lambda *probe: jax.jvp(plain, (state, weight), probe), out_axes=(None, 0))
+                return along(tangents, weight * tilts)
+            # A twin needs half the multiplications that autodiff does.
+            moved = plain(state, weight)
+
+            def by_twin(tangent: Any, tilt: Any) -> Any:
+                twin = jax.tree.map(lambda own, slope: own + TWIN_STEP * slope, state, tangent)
+                ahead = plain(twin, weight * (1 + TWIN_STEP * tilt), state[0])
+                return jax.tree.map(lambda own, other: (other - own) / TWIN_STEP, moved, ahead)
+
+            return moved, jax.vmap(by_twin)(tangents, tilts)
 
         def replicate(runs: Any, sample: Any, tilts: Any, order: Any, shares: Any, count: Any, *training: Any) -> Any:
             """`order` lists each epoch's batches, padded to one size, and `shares` scales their weights."""
@@ -90,7 +101,14 @@ class Programs:
 
             return jax.lax.fori_loop(0, count, epoch, runs)
 
-        return jax.jit(jax.vmap(replicate, (0, 0, 0, 0, None, None, None, None)))
+        def group(*arguments: Any) -> Any:
+            """XLA multiplies matrices faster without an axis of length 1."""
+            own, shared = arguments[:4], arguments[4:]
+            if len(own[2]) > 1:
+                return jax.vmap(lambda *each: replicate(*each, *shared))(*own)
+            return jax.tree.map(lambda x: x[None], replicate(*jax.tree.map(lambda x: x[0], own), *shared))
+
+        return jax.jit(group)
 
     def runs_from(self, start: Any, probes: int) -> Any:
         zeros = self.jax.numpy.zeros
