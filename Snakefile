@@ -27,4 +27,4 @@ onstart:
 
 
 onsuccess:
-    RUN.print_verdicts()
+    RUN.print_findings(verbose=workflow.output_settings.verbose)

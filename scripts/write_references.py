@@ -132,7 +132,8 @@ def results_page() -> Iterator[str]:
         "It also has each estimate of the error that a criterion uses, and its bias as `<name>_bias`: `loo_error`,\n"
         "`cv_error`, `validation_error` and `test_error`, and at t = inf `cp_error`, `fpe_error` and `gcv_error`.\n"
     )
-    yield "## Claims\n\n" + table(["name", "statement"], [[f"`{claim.name}`", claim.statement] for claim in CLAIMS])
+    claims = [[f"`{claim.name}`", claim.title, claim.statement, claim.assumes] for claim in CLAIMS]
+    yield "## Claims\n\n" + table(["name", "in short", "statement", "it assumes"], claims)
 
 
 def api_page() -> Iterator[str]:

@@ -1,16 +1,18 @@
+import html
 import io
-import json
-import os
-import shutil
+import platform
+import re
+import shlex
 
 import pandas as pd
 import pytest
-from conftest import needs, report_here, run_here
-from selenium import webdriver
-from selenium.webdriver.support.ui import Select, WebDriverWait
+import yaml
+from conftest import QUADRATIC, ROOT, mcsel_command, report_here, run_here
 
 import mcsel
-from mcsel.report.pages import write_index
+from mcsel.report.index import write_index
+from mcsel.report.markup import typeset
+from mcsel.report.text import print_study
 
 NAME = "<img src=x onerror=alert(1)> & #1"
 LABEL = '=1+1 </script><b>$\\bad$ 50%_|"'
@@ -25,51 +27,63 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def browser(monkeypatch):
-    monkeypatch.setenv("SE_OFFLINE", "true")  # Never download a driver.
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    quiet = ["disable-gpu", "disable-quic", "disable-background-networking", "disable-component-update", "disable-sync"]
-    for flag in ["headless", "no-first-run", "window-size=1200,900", *quiet] + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
+def test_a_report_leads_with_its_answers(folder):
+    page = folder.report.read_text("utf-8")
+    places = [page.index(f'<section id="{name}"') for name in ("found", "league", "verdicts", "explorer", "reproduce")]
+    assert places == sorted(places) and len(page) < 10**7
+    excess = mcsel.open_summary(folder.path).excess_error.sel(n=512, delta=0.5)
+    assert str(excess.idxmin("criterion").item()) in html.unescape(page[places[0] : places[1]])
 
 
-@needs(shutil.which("chromium") and shutil.which("chromedriver"), "Debian's chromium and chromium-driver")
-def test_a_report_works_offline_in_a_browser(folder, browser):
-    def drawn(state):
-        WebDriverWait(browser, 30).until(
-            lambda _: browser.execute_script("return document.body.dataset.drawn") == state
-        )
+def test_every_claim_that_does_not_apply_says_what_to_run(folder):
+    reasons = [each["reason"] for each in mcsel.read_verdicts(folder.path) if each["verdict"] == "not_applicable"]
+    examples = {re.search(r"--example (\w+)", reason)[1] for reason in reasons}
+    assert examples and all((ROOT / "config" / "studies" / f"{name}.yaml").exists() for name in examples)
 
-    browser.get((folder.path.parent / "index.html").as_uri())
-    browser.find_element("link text", NAME).click()
-    drawn("2,1,1")  # The largest n and δ, and the best size.
-    assert browser.find_element("tag name", "h1").text == NAME
-    for name, text in {"n": "128", "delta": "0.25", "d": "5"}.items():
-        Select(browser.find_element("id", name)).select_by_visible_text(text)
-    drawn("1,0,3")
 
-    expected = mcsel.open_summary(folder.path).sel(n=128, delta=0.25, d=5)
-    shown = browser.execute_script("return document.getElementById('curves').data[1].y")
-    assert shown == pytest.approx((expected.generalization_error - 0.25).values)
-    (rows,) = [body for body in browser.find_elements("css selector", "#league tbody") if body.is_displayed()]
-    assert rows.get_attribute("data-n") == "128" and LABEL in rows.text
-    assert LABEL in browser.find_element("id", "surface").get_attribute("textContent")
-    curves = browser.find_element("id", "curves")
-    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", curves)
-    webdriver.ActionChains(browser).move_to_element(curves).move_by_offset(2, 2).perform()
-    WebDriverWait(browser, 10).until(lambda _: "±" in curves.get_attribute("textContent"))
+def test_a_study_is_rerun_from_its_reports_own_text(tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    first.mkdir(), second.mkdir()
+    study = QUADRATIC | {"replicates": 16, "n": [32, 64]}
+    (first / "Ann & b>.yaml").write_text("# x < y & z\n" + yaml.safe_dump(study), "utf-8")
+    shown = mcsel_command("run", "Ann & b>.yaml", cwd=first)
+    assert len((shown.stdout + shown.stderr).splitlines()) <= 45 and "\x1b" not in shown.stdout
+    assert "Shibata" not in shown.stdout and "excess error" in shown.stdout
+    assert "--example" in mcsel_command("run", "Ann & b>.yaml", "--verbose", cwd=first).stdout
 
-    assert [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"] == []
-    events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    urls = [event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"]
-    assert {url.partition(":")[0] for url in urls} <= {"file", "data", "blob"}
-    assert sum(url.startswith("file:") for url in urls) == 2
-    assert folder.report.stat().st_size < 10**7
+    page = (first / "results" / "Ann & b>" / "report.html").read_text("utf-8")
+    text = {name: html.unescape(re.search(f'id="{name}">([^<]*)<', page)[1]) for name in ("file", "study", "command")}
+    (second / text["file"]).write_text(text["study"], "utf-8")
+    program, *arguments = shlex.split(text["command"])
+    mcsel_command(*arguments, cwd=second)
+    traces = [mcsel.open_trace(place / "results" / "Ann & b>") for place in (first, second)]
+    assert program == "mcsel" and traces[0].equals(traces[1])
+    assert f"Python {platform.python_version()}" in page
+
+
+def test_many_criteria_and_conditions_still_fit_on_a_screen(tmp_path, capsys):
+    criteria = [{"kind": "cv", "folds": folds, "label": f"cv{folds}"} for folds in range(2, 20)]
+    vary = {"noise": {"problem.noise.sd": [0.1 * k for k in range(1, 17)]}}
+    problem = QUADRATIC["problem"] | {"noise": {"kind": "gaussian", "sd": 1}}
+    common = {"problem": problem, "training": None, "replicates": 4, "n": [32]}
+    for name, changes in {"criteria": {"criteria": criteria}, "conditions": {"vary": vary, "criteria": "aic"}}.items():
+        report_here(folder := run_here(tmp_path, name, **common, **changes))
+        capsys.readouterr()
+        print_study(folder)
+        lines = capsys.readouterr().out.splitlines()
+        assert 14 < len(lines) <= 42 and "more rows" in " ".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("as n^-1.5.", 'as <span class="number">n<sup>−1.5</sup></span>.'),
+        ("(7 ± 3)e-7", '<span class="number">(7 ± 3)×10<sup>−7</sup></span>'),
+        ("<b> `a<b`", "&lt;b&gt; <code>a&lt;b</code>"),
+    ],
+)
+def test_exponents_are_raised_and_text_stays_text(text, expected):
+    assert typeset(text) == expected
 
 
 def test_tables_keep_a_label_as_text(folder):

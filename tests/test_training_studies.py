@@ -61,6 +61,28 @@ def test_stopping_is_set_against_the_best_decay(factor, expected, tmp_path):
     assert mcsel.open_evidence(folder.path, "stopping_rivals_decay").estimate.item() == pytest.approx(float(ratio))
 
 
+def test_stopping_is_not_judged_without_each_sizes_least_error(tmp_path):
+    """A ratio of whole errors would be near 1, whatever stopping costs."""
+    folder = run_here(tmp_path, training=FROM_ZERO | {"decay": [0, 1]}, curvature=False, criteria=["cv"], replicates=60)
+    assert verdicts(folder, "stopping_rivals_decay") == ["not_applicable"]
+
+
+def test_o_path_is_not_lured_by_adams_chaos_after_it_has_converged(tmp_path):
+    training = {"optimiser": "adam", "rate": 0.01, "epochs": 10_000, "checkpoints": 6, "start": "zero"}
+    folder = run_here(tmp_path, training=training, n=[256], replicates=20, criteria=["o_path"])
+    trace, choices = mcsel.open_trace(folder.path), mcsel.open_choices(folder.path)
+    assert (trace.empirical_error + trace.path_complexity).min() < 0
+    assert (trace.path_complexity.sel(d=choices.chosen_d, t=choices.chosen_t) > -0.02).all()
+
+
+def test_a_report_shows_adam_beside_descent(tmp_path):
+    vary = {"method": {"training.optimiser": ["adam", "descent"]}}
+    folder = run_here(tmp_path, training=FROM_ZERO, criteria=["o_path"], vary=vary, replicates=8)
+    report_here(folder)
+    drawn = (folder.figures / "stopping_frequency.svg").read_text("utf-8")
+    assert "descent" in drawn and "adam" not in drawn
+
+
 def test_criteria_search_the_decays_and_each_decay_is_its_own_study(tmp_path):
     criteria = ["o", {"kind": "o_path", "search": "epochs"}, {"kind": "cv", "search": "decays"}, "bic"]
     study = {"machine": NETWORK, "criteria": criteria, "n": [32], "replicates": 10}

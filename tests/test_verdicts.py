@@ -16,8 +16,8 @@ from mcsel.analysis.claims.judging import Window
 from mcsel.analysis.claims.rate import Rate
 from mcsel.analysis.tally import Tally
 from mcsel.analysis.verdicts import findings
-from mcsel.report.pages import write_index
-from mcsel.report.text import describe_study
+from mcsel.report.index import write_index
+from mcsel.report.text import print_study
 from mcsel.storage.folder import Folder
 from mcsel.storage.stored_study import StoredStudy
 
@@ -63,12 +63,12 @@ def test_known_truths_on_a_well_specified_polynomial(claim, delta, expected, qua
 def test_verdicts_have_their_fields_and_exponents(quadratic):
     listed = json.loads(quadratic.verdicts.read_text("utf-8"))
     assert {tuple(entry) for entry in listed} == {
-        ("claim", "delta", "verdict", "observed", "reason", "claimed_exponent", "exponent", "interval")
+        ("claim", "delta", "verdict", "observed", "reason", "claimed_exponent", "exponent", "interval", "factors")
     }
     size = next(entry for entry in listed if entry["claim"] == "o_size")
     assert size["claimed_exponent"] == -1.5
     assert -1.15 < size["interval"][0] < size["exponent"] < size["interval"][1] < -0.85
-    assert "says nothing about C" in listed[0]["reason"]
+    assert "even leaving that out would pass" in listed[0]["reason"]
 
 
 @pytest.mark.parametrize("share", [0, 0.5], ids=["dropped", "halved"])
@@ -149,7 +149,7 @@ def test_singular_sizes_are_kept_out_and_named(tmp_path):
     assert (listed["o_size"]["observed"], listed["vc_bound"]["observed"]) == ("inconclusive", None)
 
 
-def test_a_network_outside_the_assumptions_is_measured_and_shown(tmp_path):
+def test_a_network_outside_the_assumptions_is_measured_and_shown(tmp_path, capsys):
     folder = run_here(tmp_path, **NETWORK, replicates=150, n=[256, 1024, 4096])
     observed = {each["claim"]: each["observed"] for each in mcsel.read_verdicts(folder.path)}
     assert [observed[claim] for claim in ("o_size", "c_consistency", "o_overfits")] == ["fails", "holds", "holds"]
@@ -157,8 +157,10 @@ def test_a_network_outside_the_assumptions_is_measured_and_shown(tmp_path):
     report_here(folder)
     write_index(folder.path.parent)
     pages = (folder.report, folder.figures / "o_size.svg", folder.path.parent / "index.html")
-    for text in (describe_study(folder), *(html.unescape(page.read_text("utf-8")) for page in pages)):
-        assert "outside the theorem's assumptions; measured: fails" in text
+    for page in pages:
+        assert "outside the theorem's assumptions; measured: fails" in html.unescape(page.read_text("utf-8"))
+    print_study(folder)
+    assert "outside assumptions: fails" in capsys.readouterr().out
 
 
 def test_an_overshoot_at_one_size_leaves_the_others_to_settle_a_claim(quadratic, tmp_path):
@@ -169,7 +171,7 @@ def test_an_overshoot_at_one_size_leaves_the_others_to_settle_a_claim(quadratic,
     folder = tampered(quadratic, tmp_path, status=one_overshoot)
     for claim in ("theorem_1", "o_stopping", "o_joint", "finite_stopping"):
         assert verdicts(folder, claim) == verdicts(quadratic, claim)
-    assert "leaves out d = 5, where descent overshot" in mcsel.read_verdicts(folder.path)[0]["reason"]
+    assert "leaves out d = 5, where training overshot" in mcsel.read_verdicts(folder.path)[0]["reason"]
 
 
 WEAK = QUADRATIC["problem"] | {"coefficients": [0.5, 0.8, 0.6, 0, 0.06]}

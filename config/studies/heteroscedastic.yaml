@@ -1,4 +1,4 @@
-# Does C earn its keep where AIC's penalty is wrong? The noise grows as x^4, toward the ends of the interval,
+# Does the effective complexity help where AIC's penalty is wrong? The noise grows as x^4, toward the ends of the interval,
 # where high-degree polynomials have most leverage: each useless parameter costs about 2.5 times what AIC charges.
 seed: 5
 replicates: 4000

@@ -15,11 +15,12 @@ machine:                          # the nested sizes to choose among
 
 loss: square                      # or kl, smooth_01
 
-training:                         # full-batch gradient descent; its limit is solved for as well
+training:                         # gradient descent, or an `optimiser`; its limit is solved for as well
   rate: 0.05
   epochs: 600
   checkpoints: 16
   start: {kind: local, delta: [0.25, 0.5]}  # n^-delta from the best parameters; or {kind: random}
 
-# Also o_restricted, o_loo, aicc, hq, penalty, barron, srm, holdout, cv, and settings such as {kind: c, mu: 0}.
+# o is Criterion O over sizes and epochs, o_limit the same at the end of training, and c is Criterion C.
+# There are also cv, holdout, o_loo, o_path, aicc, cp and more, and settings such as {kind: c, mu: 0}.
 criteria: [o, o_limit, c, aic, bic]

@@ -71,7 +71,9 @@ def combined(plan: Plan, summaries: Sequence[xr.Dataset], excesses: Sequence[Flo
         ]
         about = "Of the network of this size; 0 for any other machine."
         summary["hidden_units"] = described([*factors, "d"], np.reshape(units, (*shape, -1)), "hidden units", about)
-    return summary.assign(_effects(plan, summary, excesses)).assign_attrs(replicates=plan.replicates)
+    return summary.assign(_effects(plan, summary, excesses)).assign_attrs(
+        replicates=plan.replicates, meanings=summaries[0].attrs["meanings"]
+    )
 
 
 def _baseline_gaps(plan: Plan) -> list[float]:

@@ -76,6 +76,8 @@ class League:
         self.summary = summary = with_dimensions(summary, *self.keys, "criterion")
         self.criteria: list[str] = summary.criterion.values.tolist()
         self.replicates = int(summary.attrs["replicates"])
+        meanings = summary.attrs.get("meanings", {})
+        self.meanings: dict[str, str] = {label: meanings[label] for label in self.criteria if label in meanings}
         self.knows_the_rules = "may_stop_early" in summary
         self.coordinates = {key: summary[key].values.tolist() for key in self.keys}
 

@@ -42,7 +42,9 @@ def describe_population(stored: StoredCondition) -> dict[str, xr.Variable]:
         "optimal_error": described(["d"], errors, "least true error E(θ*)", "Exact, for each size."),
         "regular": described(["d"], regular, "assumptions hold", "Whether A1 to A3 hold at θ*."),
         "first_asymptotic_n": described(["d"], first_n, "start of the asymptotic range", beginning),
-        "loss_per_nat": described(["d"], per_nat, "loss per nat", "The most that a parameter adds to n · C."),
+        "loss_per_nat": described(
+            ["d"], per_nat, "loss per nat", "The most that a parameter adds to n times the complexity."
+        ),
         "quadrature_error": _quadrature_error(stored, laboratory),
     } | exact_errors(study, optima)
 

@@ -19,7 +19,7 @@ class Exponent(NamedTuple):
     upper: float
 
     def __str__(self) -> str:
-        return f"n^{self.estimate:.2f} (95% interval {self.lower:.2f} to {self.upper:.2f})"
+        return f"n^{self.estimate:.2f} (the exponent's 95% interval is {self.lower:.2f} to {self.upper:.2f})"
 
     @property
     def is_finite(self) -> bool:

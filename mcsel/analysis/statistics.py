@@ -49,7 +49,7 @@ def traits_of(study: Study) -> set[str]:
     stored = {*study.variables, *map(without_prefix, study.variables)}
     traits = {
         "a control": bool(stored & {"control", "path_control"}),
-        "C along the path": "complexity" in stored and not study.why_no_complexity,
+        "complexity at every epoch": "complexity" in stored and not study.why_no_complexity,
         "decays": bool(study.decay),
     }
     return stored | {trait for trait, applies in traits.items() if applies}
@@ -95,21 +95,21 @@ def complexity(span: Span) -> Floats:
     return span["complexity"]
 
 
-@statistic("expected E_n + C", GRID, needs="complexity")
+@statistic("expected E_n + complexity", GRID, needs="complexity")
 def estimated_error(span: Span) -> Floats:
     """The mean of what Criterion O minimises, estimated with the control variate where training stays near θ*."""
     return span.controlled(span["empirical_error"] + span["complexity"], "control", -1)
 
 
-@statistic("bias of E_n + C", GRID, needs="complexity")
+@statistic("bias of E_n + complexity", GRID, needs="complexity")
 def estimated_error_bias(span: Span) -> Floats:
-    """The mean of E_n + C − E, estimated with the control variate where training stays near θ*."""
+    """The mean of E_n + complexity − E, with the control variate where training stays near θ*."""
     return span.controlled(span["empirical_error"] + span["complexity"] - span["true_error"], "control", -1)
 
 
 @statistic("remainder of Theorem 1", GRID, needs="control", resampled=True)
 def remainder(span: Span) -> Floats:
-    """The mean of E − E_n − C, estimated with the control variate."""
+    """The mean of E − E_n − complexity, estimated with the control variate."""
     return span["true_error"] - span["empirical_error"] - span["complexity"] + span.optimism_control
 
 
@@ -131,17 +131,21 @@ def _of_stopping(contest: Contest, study: Study, n: int) -> Tally:
 
 
 @statistic(
-    "regret of O's stopping time", ("delta", "d"), needs="C along the path", resampled=True, to_regret=_of_stopping
+    "regret of O's stopping time",
+    ("delta", "d"),
+    needs="complexity at every epoch",
+    resampled=True,
+    to_regret=_of_stopping,
 )
 def stopping_regret(span: Span) -> Contest:
-    """At each size, the true error where E_n + C is least, less that at the best fixed epoch."""
+    """At each size, the true error where E_n + complexity is least, less that at the best fixed epoch."""
     chosen = np.take_along_axis(span["true_error"], span.stopping_times[..., None], -1)
     return Contest.of(chosen, span["true_error"], span.replicates.start)
 
 
-@statistic("share of replicates stopped at each epoch", GRID, needs="C along the path", categories=1)
+@statistic("share of replicates stopped at each epoch", GRID, needs="complexity at every epoch", categories=1)
 def stopping_frequency(span: Span) -> Integers:
-    """At each size, how often E_n + C is least at this epoch."""
+    """At each size, how often E_n + complexity is least at this epoch."""
     return span.stopping_times
 
 

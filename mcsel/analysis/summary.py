@@ -136,8 +136,12 @@ class _Assembler:
         if self.plan.widths:
             summary.attrs["widths"] = {str(d): width for d, width in zip(self.plan.d, self.plan.widths, strict=True)}
         facts = {"least_error": self.plan.least_error} | ({"d_star": self.plan.d_star} if self.plan.optima else {})
+        meanings = {label: each.meaning for label, each in zip(self.study.labels, self.study.criteria, strict=True)}
         return summary.assign_attrs(
-            facts, replicates=replicates, has_true_size=int(bool(well_specified(self.study, self.plan)))
+            facts,
+            meanings=meanings,
+            replicates=replicates,
+            has_true_size=int(bool(well_specified(self.study, self.plan))),
         )
 
     def batches(self) -> xr.Dataset:

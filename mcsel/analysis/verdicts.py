@@ -9,6 +9,7 @@ import xarray as xr
 
 from mcsel.analysis.claims.base import CLAIMS, Claim, Finding
 from mcsel.analysis.claims.evidence import Evidence, NotApplicable
+from mcsel.analysis.claims.judging import noted
 from mcsel.base.statuses import Status
 from mcsel.study.definition import Study
 
@@ -25,7 +26,8 @@ def findings(evidence: Evidence) -> Iterator[tuple[Claim, Finding]]:
         except NotApplicable as why:
             deltas = evidence.study.delta if claim.by_delta else [0.0]
             found = [Finding(None, str(why), delta or None) for delta in deltas]
-        yield from ((claim, finding) for finding in found)
+        remedy = f"To test it, run the study that `mcsel init --example {claim.example}` writes."
+        yield from ((claim, noted(each, remedy if each.verdict == "not_applicable" else None)) for each in found)
 
 
 def _require_its_setting(claim: Claim, study: Study) -> None:
@@ -34,7 +36,7 @@ def _require_its_setting(claim: Claim, study: Study) -> None:
     if claim.of_the_paper and not study.curvature:
         raise NotApplicable("It needs θ* and the limit of training; remove `curvature: false`.")
     if claim.of_the_paper and any(study.decays):
-        raise NotApplicable("It assumes training without weight decay; remove training.decay.")
+        raise NotApplicable("It assumes training without weight decay; remove `training.decay`.")
 
 
 def judge(evidence: Evidence) -> dict[str, list[dict[str, Any]]]:
@@ -64,7 +66,9 @@ def _verdict(claim: Claim, finding: Finding) -> dict[str, Any]:
 
 def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counter[str]) -> dict[str, Any]:
     support: dict[str, Any] = {
+        "title": claim.title,
         "statement": claim.statement,
+        "assumes": claim.assumes,
         "subject": finding.subject,
         "replicates_needed": finding.replicates_needed,
         "n_needed": finding.n_needed,

@@ -19,15 +19,17 @@ def rounded(values: Iterable[float], error: float) -> tuple[list[str], int]:
         return [f"{value:.3g}" for value in values], 0
     last_digit = math.floor(math.log10(error / 3))
     first_digit = math.floor(math.log10(max(error, *map(abs, values))))
-    power = 0 if -3 <= first_digit <= 4 and last_digit <= 0 else first_digit
+    power = 0 if -3 <= first_digit <= 4 and last_digit <= 1 else first_digit
     decimals = min(max(0, power - last_digit), 14)
-    return [f"{round(value / 10.0**power, decimals) + 0.0:.{decimals}f}" for value in values], power
+    return [f"{round(value / 10.0**power, min(power - last_digit, 14)) + 0.0:.{decimals}f}" for value in values], power
 
 
 def with_error(value: float, error: float) -> str:
     """Such as 0.124 ± 0.005, or (7 ± 3)e-7."""
     if not math.isfinite(value):
         return "n/a" if math.isnan(value) else "inf"
+    if error <= 1e-9 * abs(value) or max(abs(value), error) == 0:  # Every replicate agreed, to rounding.
+        return f"{value:.3g}"
     (shown, spread), power = rounded((value, error), error)
     return f"({shown} ± {spread})e{power}" if power else f"{shown} ± {spread}"
 
@@ -38,7 +40,7 @@ def with_limits(figures: Iterable[Any], *, percent: bool = False) -> str:
     texts, power = rounded((value, lower, upper), (upper - lower) / 4)
     suffix = (f"e{power}" if power else "") + ("%" if percent else "")
     middle, low, high = (text + suffix for text in texts)
-    return f"{middle} ({low} to {high})"
+    return middle if low == high else f"{middle} ({low} to {high})"
 
 
 def name_sizes(sizes: Iterable[int], d: Sequence[int], widths: Sequence[int] | None) -> str:

@@ -12,9 +12,9 @@ class Status(IntEnum):
     meaning: str
 
     OK = 0, "Nothing to note."
-    NEGATIVE_CURVATURE = 1, "The Hessian has a negative eigenvalue, so C grows without bound in t."
-    SINGULAR = 2, "At t = inf the minimiser is not unique; C leaves out the flat directions."
-    NO_LIMIT = 3, "No minimiser was found for t = inf, as when weights grow without end; θ is the last iterate."
+    NEGATIVE_CURVATURE = 1, "The Hessian has a negative eigenvalue, so the complexity grows without bound in t."
+    SINGULAR = 2, "At t = inf the minimiser is not unique; the complexity leaves out the flat directions."
+    NO_LIMIT = 3, "No minimiser was found for t = inf, as when the weights grow without end. θ is the last iterate."
     UNSTABLE = 4, "The rate is too high for the largest curvature, so training overshoots. Lower the rate."
     DIVERGED = 5, "The error overflowed, or rose further above its start than a stable rate allows. Lower the rate."
     NOT_TRAINED = 6, "This is no candidate at this n, or in this condition. Its values are NaN."

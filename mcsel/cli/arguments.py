@@ -95,6 +95,7 @@ def _study_commands(command: Command) -> None:
     run.add_argument("--cluster", default="local", help="local, slurm, pbs, …, a scheduler's address, or a YAML file")
     run.add_argument("--fresh", action="store_true", help="discard the stored results, and compute them again")
     run.add_argument("-n", "--dry-run", action="store_true", help="show the steps without running them")
+    run.add_argument("-v", "--verbose", action="store_true", help="show each verdict's reason, and Snakemake's steps")
 
     status = command(
         "inspecting:status",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mcsel.base.errors import InputError
 from mcsel.cli.arguments import STEPS
-from mcsel.report.text import closing_lines
+from mcsel.report.words import closing_lines
 from mcsel.simulation.admission import as_continued, portable, require_same_study
 from mcsel.storage.blocks import Ledger, report_damage
 from mcsel.storage.folder import Folder

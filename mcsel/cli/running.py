@@ -11,7 +11,9 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run(studies: list[Path], results: Path, cores: int | None, cluster: str, fresh: bool, dry_run: bool) -> int:
+def run(
+    studies: list[Path], results: Path, cores: int | None, cluster: str, fresh: bool, dry_run: bool, verbose: bool
+) -> int:
     from mcsel.runner.driver import Run
 
     workflow = Run({"studies": studies, "results": results, "cluster": cluster, "fresh": fresh})
@@ -23,11 +25,11 @@ def run(studies: list[Path], results: Path, cores: int | None, cluster: str, fre
     options += ["--workflow-profile=none", "--scheduler=greedy"]
     # mcsel's own locks die with their process, and every step can be repeated, so nothing needs unlocking.
     options += ["--nolock", "--rerun-incomplete", "--rerun-triggers=mtime"]
-    options += ["--dry-run", "--quiet", "host", "reason"] if dry_run else ["--quiet", "host", "reason", "progress"]
+    options += ["--dry-run"] * dry_run + ["--quiet", "host", "reason"] + ["progress"] * (not dry_run and not verbose)
     with workflow.handed_over():
         succeeded = _snakemake(options, directory / ".mcsel/cache")
     if succeeded and not dry_run:
-        workflow.print_verdicts()
+        workflow.print_findings(verbose=verbose)
     return 0 if succeeded else 1
 
 

@@ -48,6 +48,8 @@ class Criterion(Part):
     """Where a study lists decays: `epochs` keeps to the smallest decay, and `decays` to the end of training."""
 
     public_name = "Criterion"
+    # What a reader is told beside its name.
+    meaning: ClassVar[str] = "the study's own criterion"
     # Whether it scores every (d, t), or only every d at the end of training.
     over_time: ClassVar[bool] = False
     # Whether its score is built from the effective complexity C.

@@ -22,15 +22,17 @@ class _FromCurvature(Criterion):
 
 
 class CriterionO(_FromCurvature):
-    """Criterion O: E_n + C, over sizes and stopping times."""
+    """Criterion O: the training error plus the effective complexity, over sizes and stopping times."""
 
     kind: Literal["o"] = "o"
+    meaning = "Criterion O, over sizes and epochs"
 
 
 class LimitO(_FromCurvature):
-    """E_n + C at the end of training: Takeuchi's criterion."""
+    """Criterion O at the end of training, which is Takeuchi's criterion."""
 
     kind: Literal["o_limit"] = "o_limit"
+    meaning = "Criterion O at the end of training"
     over_time = False
 
 
@@ -38,12 +40,14 @@ class RestrictedO(_FromCurvature, Restricted):
     """Criterion O within J′, the paper's closing proposal."""
 
     kind: Literal["o_restricted"] = "o_restricted"
+    meaning = "Criterion O among small sizes"
 
 
 class LeverageO(_FromCurvature):
-    """The leave-one-out error, estimated with no refitting. Unlike C, it does not shrink when a machine overfits."""
+    """The leave-one-out error, estimated with no refitting. It does not shrink as a machine overfits."""
 
     kind: Literal["o_loo"] = "o_loo"
+    meaning = "leave-one-out, without refitting"
     uses_complexity = False
 
     @property
@@ -58,6 +62,7 @@ class PathO(_FromCurvature):
     """E_n plus the path complexity, which suits any optimiser and any start, and needs no Hessian."""
 
     kind: Literal["o_path"] = "o_path"
+    meaning = "training error plus path complexity"
     uses_complexity = False
 
     @property
@@ -65,4 +70,5 @@ class PathO(_FromCurvature):
         return Probes()
 
     def score(self, candidates: Candidates) -> Floats:
-        return candidates["empirical_error"] + candidates["path_complexity"]
+        # On a chaotic path the derivative is huge and of either sign. A negative one must not pass for a good fit.
+        return candidates["empirical_error"] + abs(candidates["path_complexity"])

@@ -31,6 +31,7 @@ class MallowsCp(_FromResiduals):
     """Mallows' Cp, in the units of the error: E_n + 2σ̂²d/n."""
 
     kind: Literal["cp"] = "cp"
+    meaning = "Mallows' Cp"
     variance: Positive | None = None
     """σ̂². By default it is the largest size's residual variance; if that size reaches n, the largest up to n/2."""
 
@@ -46,6 +47,7 @@ class FinalPredictionError(_FromResiduals):
     """Akaike's final prediction error: E_n (n + d)/(n − d), for d < n."""
 
     kind: Literal["fpe"] = "fpe"
+    meaning = "final prediction error"
     reported_as = "fpe_error"
 
     def squared_error(self, residual: Floats, n: int, d: Floats) -> Floats:
@@ -56,6 +58,7 @@ class GeneralisedCrossValidation(_FromResiduals):
     """Craven and Wahba's generalised cross-validation: E_n / (1 − d/n)², for d < n."""
 
     kind: Literal["gcv"] = "gcv"
+    meaning = "generalised cross-validation"
     reported_as = "gcv_error"
 
     def squared_error(self, residual: Floats, n: int, d: Floats) -> Floats:

@@ -31,6 +31,7 @@ class CriterionC(Restricted):
     """Criterion C: E_n + μ d ln n / 4n within J′."""
 
     kind: Literal["c"] = "c"
+    meaning = "Criterion C, which is like BIC"
     mu: Annotated[NonNegative | Literal["paper"] | None, AnyCase, WrapValidator(_number_or_paper)] = None
     """μ. The default makes it MDL: 2 for `kl`, 4σ̂² for `square`. `paper` is 512 · sup q · sup q″² on unit ranges."""
 
@@ -70,6 +71,7 @@ class AIC(_Information):
     """Akaike's criterion: deviance + 2k."""
 
     kind: Literal["aic"] = "aic"
+    meaning = "Akaike's criterion"
     breaks_down_near_n = True
 
     def penalty(self, n: int, k: Floats) -> Floats:
@@ -80,6 +82,7 @@ class AICc(_Information):
     """AIC corrected for small samples: deviance + 2kn / (n − k − 1)."""
 
     kind: Literal["aicc"] = "aicc"
+    meaning = "AIC for small samples"
 
     def penalty(self, n: int, k: Floats) -> Floats:
         return 2 * k * n / np.maximum(n - k - 1, 0)
@@ -89,6 +92,7 @@ class BIC(_Information):
     """Schwarz's criterion, which is MDL: deviance + k ln n."""
 
     kind: Literal["bic"] = "bic"
+    meaning = "Schwarz's Bayesian criterion"
     breaks_down_near_n = True
 
     def penalty(self, n: int, k: Floats) -> Floats:
@@ -99,6 +103,7 @@ class HannanQuinn(_Information):
     """Hannan and Quinn's criterion: deviance + 2 · factor · k ln ln n."""
 
     kind: Literal["hq"] = "hq"
+    meaning = "Hannan and Quinn's criterion"
     breaks_down_near_n = True
     factor: Positive = 1.0
     """The usual 1 is the edge of strong consistency."""
@@ -111,6 +116,7 @@ class Penalty(Criterion):
     """E_n + a · d · (ln n)^b / n^c, for the paper's remark that any larger penalty is consistent too."""
 
     kind: Literal["penalty"] = "penalty"
+    meaning = "a given penalty on size"
     a: NonNegative = 1.0
     """The constant."""
     b: Annotated[Number, Field(ge=-16, le=16)] = 2.0
@@ -127,6 +133,7 @@ class Barron(Criterion):
     """Complexity regularisation with code length L = (d/2) ln n: E_n + λL/n, or λ√(L/n) for a bounded loss."""
 
     kind: Literal["barron"] = "barron"
+    meaning = "Barron's complexity penalty"
     weight: Annotated[NonNegative | None, Field(alias="lambda")] = None
     """λ. By default 1/√2 for a bounded loss, the least that Hoeffding's bound allows; else one nat's worth."""
 
@@ -145,6 +152,7 @@ class StructuralRisk(Criterion):
     """
 
     kind: Literal["srm"] = "srm"
+    meaning = "structural risk minimisation"
     eta: Probability = 0.05
     """η, the chance that the VC bound fails, shared equally among the sizes."""
 

@@ -14,6 +14,7 @@ class Holdout(Criterion):
     """The error on examples that were kept out of training."""
 
     kind: Literal["holdout"] = "holdout"
+    meaning = "error on held-out examples"
     validation: Probability = 0.25
     """The share of D_n that chooses."""
     test: Annotated[Number, Field(ge=0, lt=1)] = 0.0
@@ -48,6 +49,7 @@ class CrossValidation(Criterion):
     """The k-fold error, with the choice trained on all of D_n."""
 
     kind: Literal["cv"] = "cv"
+    meaning = "k-fold cross-validation"
     folds: Annotated[Count, Field(ge=2, le=1000)] = 5
     """k."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from string import ascii_lowercase
 from typing import Any
 
@@ -49,8 +50,8 @@ def _named(standings: Standings, keys: Sequence[str]) -> str:
 
 
 class LeagueTables:
-    def __init__(self, league: League) -> None:
-        self.league, self.settings = league, list(league)
+    def __init__(self, league: League, settings: list[Standings] | None = None) -> None:
+        self.league, self.settings = league, settings or list(league)
         if not self.settings:
             raise InputError("the selection holds no results: its conditions do not have that δ")
         has_starts = any(standings.keys["delta"] for standings in self.settings)
@@ -67,6 +68,27 @@ class LeagueTables:
         """What is shown unless the user says."""
         needs_median = "wild" in self.marks and "median" in self.available
         return ["excess_error", *["median"] * needs_median, *["sizes"] * ("right_size" in self.available)]
+
+    def only(self, settings: list[Standings]) -> "LeagueTables":
+        return LeagueTables(self.league, settings)
+
+    @cached_property
+    def at_largest_n(self) -> list[Standings]:
+        """For each condition, at its largest δ."""
+        return list({_named(each, self.league.factors): each for each in self.settings}.values())
+
+    def where(self, standings: Standings) -> str:
+        return _named(standings, [key for key in self.league.keys if key != "delta" or standings.keys[key]])
+
+    def marks_of(self, standings: Standings, k: int) -> str:
+        cell = self._cells(standings, "excess_error", True)[k]
+        return cell.marks if cell else ""
+
+    def of_one_setting(self) -> Table:
+        """The long table of its only setting, which the caption names."""
+        table = self.long([name for name in HEADINGS if name != "regret"])
+        caption = f"At {self.where(self.settings[0])}. {table.caption}"
+        return replace(table, caption=caption, keys=table.keys[-1:], rows=[row[-1:] for row in table.rows])
 
     def long(self, figures: Sequence[str] | None = None) -> Table:
         """Best first in each setting."""

@@ -37,7 +37,13 @@ class Page(Figure):
         rows = math.ceil(count / min(count, columns, room))
         columns = math.ceil(count / rows)
         width = width or max(5.6, 3.4 * columns + 0.6)
-        page = cls(figsize=(width, min(3.2, max(1.5, 0.7 * width / columns)) * rows + 0.9), layout="constrained")
+        page = cls(
+            figsize=(
+                width,
+                min(3.2, max(1.4, (0.6 if rows == 1 or columns > 1 else 0.45) * width / columns)) * rows + 0.9,
+            ),
+            layout="constrained",
+        )
         grid = list(page.subplots(rows, columns, squeeze=False, **sharing).flat)
         for unused in grid[count:]:
             unused.remove()

@@ -7,7 +7,7 @@ from mcsel.base.variables import PREFIXES
 
 # The errors and their estimates: a summary variable, its legend, its colour and its marker.
 ERRORS = {
-    "empirical_error": ("empirical error Eₙ", "#0072B2", "o"),
+    "empirical_error": ("training error Eₙ", "#0072B2", "o"),
     "generalization_error": ("true error E", "#000000", "o"),
     "estimated_error": ("Eₙ + complexity", "#D55E00", "x"),
     "path_error": ("Eₙ + path complexity", "#AA4499", "1"),

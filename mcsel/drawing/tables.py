@@ -106,14 +106,14 @@ class Table:
         spans = [(group, len(list(columns))) for group, columns in groupby(column.group for column in self.columns)]
         return spans if any(group for group, _ in spans) else []
 
-    def pages(self) -> list["Table"]:
+    def pages(self, characters: int = MOST_CHARACTERS, most_rows: int = MOST_ROWS) -> list["Table"]:
         """Parts that each fit on a page. Groups of rows, and of columns, stay whole."""
         heights = [len(list(rows)) for _, rows in groupby(row[:-1] for row in self.rows)]
         ends = list(accumulate([width for _, width in self.groups] or [1] * len(self.columns), initial=0))
         widths = [sum(column.characters for column in self.columns[first:last]) for first, last in pairwise(ends)]
         labels = sum(max(map(len, texts)) + 1 for texts in zip(self.keys, *self.rows, strict=True))
-        by_column = [slice(ends[part.start], ends[part.stop]) for part in _packed(widths, MOST_CHARACTERS - labels)]
-        by_row = [slice(sum(heights[: part.start]), sum(heights[: part.stop])) for part in _packed(heights, MOST_ROWS)]
+        by_column = [slice(ends[part.start], ends[part.stop]) for part in _packed(widths, characters - labels)]
+        by_row = [slice(sum(heights[: part.start]), sum(heights[: part.stop])) for part in _packed(heights, most_rows)]
         pages = list[Table]()
         for across in by_column:
             for down in by_row:

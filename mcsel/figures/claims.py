@@ -48,9 +48,12 @@ def claim(evidence: xr.Dataset, *, width: float | None = None) -> Figure:
         shown.append(upper.sel(n=fitted[:1]).values * (fitted / fitted[:1]) ** about["slope"])
         label = f"claimed slope {about['slope']:.3g}".replace("-", "−")
         axes.plot(fitted, draw.drawable(shown[-1]), label=label, **reference)
+    if "guide" in evidence:
+        shown.append(evidence.guide.values.ravel())
+        axes.plot(n, draw.drawable(shown[-1]), label=evidence.guide.long_name, **reference)
     if "level" in about:
         shown.append([about["level"]])
-        axes.axhline(about["level"], label=f"judged against {about['level']:g}", **reference)
+        axes.axhline(about["level"], label=f"judged against {about['level']:.2g}", **reference)
     draw.log_x(axes, n.tolist())
     if about["log"]:
         draw.log_y(axes, np.concatenate(shown))

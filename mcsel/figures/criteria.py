@@ -50,6 +50,8 @@ def stopping_frequency(summary: xr.Dataset, n: int | None = None, *, width: floa
     """How often Criterion O stops at each epoch, for a few sizes, at one n (by default the largest)."""
     require_variables(summary, ["stopping_frequency"])
     conditions = by_condition(summary, "n", "delta", "d", "t")
+    # A condition that is trained by Adam has no Criterion O along the path.
+    conditions = [each for each in conditions if each.summary.stopping_frequency.notnull().any()] or conditions
     n = require_values(conditions[0].summary, "n", n or conditions[0].summary.n.values[-1])[0]
     count = 1 if conditions[1:] else 3
     panels = [each.at(n=n, delta=delta) for each in conditions for delta in evenly_spaced(each.summary.delta, count)]

@@ -72,6 +72,7 @@ def _draw(axes: Axes, x: Any, curves: xr.Dataset, along: str, least: float | Non
             draw.with_errors(axes, x[part], mean[part], spread[part], legend, colour, (floor, np.inf), **style)
 
 
+@np.errstate(invalid="ignore")  # Both errors are infinite where training diverged.
 def _typical_optimism(curves: xr.Dataset) -> float:
     gap = draw.drawable(np.abs(curves.generalization_error.values - curves.empirical_error.values))
     return float(np.nanmedian(gap)) if np.isfinite(gap).any() else 1.0

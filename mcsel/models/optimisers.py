@@ -1,10 +1,10 @@
 """Optimisers: how θ moves in one step, and what is known of where many steps lead."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mcsel.base.arrays import Booleans, Floats, Integers
 from mcsel.base.errors import InputError
@@ -37,6 +37,13 @@ class Optimiser(Part):
     @abstractmethod
     def update(theta: Any, gradient: Any, memory: Memory, settings: Any) -> tuple[Any, Memory]:
         """θ and the memory after one step. Written in plain arithmetic, so that it serves every engine."""
+
+    @model_validator(mode="after")
+    def _has_only_numbers(self) -> Self:
+        for name, value in self:
+            if name != "kind" and not isinstance(value, int | float):
+                raise ValueError(f"each setting of an optimiser must be one number, but `{name}` is {value!r}")
+        return self
 
     @property
     def settings(self) -> Floats:

@@ -23,6 +23,8 @@ logging.getLogger("matplotlib").addHandler(logging.NullHandler())
 
 # In each figure of a study with factors. Its other conditions are in the tables and the explorer.
 MOST_PANELS = 6
+# In inches. At a phone's width, the words are then still about 10 pixels high.
+WIDTH = 3.9
 
 
 class Drawing(NamedTuple):
@@ -38,7 +40,8 @@ def _drawings(summary: xr.Dataset, verdicts: list[dict[str, Any]], place: Path) 
         names.append("bias_against_t" if has_training else "bias_against_d")
     names += ["errors_against_decay"] * ("decay" in summary.dims)
     few = thinned_conditions(summary, MOST_PANELS)
-    names = [name for name in names if name != "stopping_frequency" or "stopping_frequency" in few]
+    if "stopping_frequency" not in few or few.stopping_frequency.isnull().all():
+        names = [name for name in names if name != "stopping_frequency"]
     yield from (Drawing(name, (few,), place / name) for name in names)
     fewer = thinned_conditions(summary, MOST_PANELS // summary.sizes["criterion"])
     yield Drawing("size_frequency", (fewer,), place / "size_frequency")
@@ -71,11 +74,11 @@ def _images(drawing: Drawing) -> list[tuple[Path, bytes]]:
 
     from mcsel import figures
 
-    figure, stem = getattr(figures, drawing.function)(*drawing.arguments), drawing.stem
+    figure, stem = getattr(figures, drawing.function)(*drawing.arguments, width=WIDTH), drawing.stem
     figure.get_layout_engine().execute(figure)
     figure.set_layout_engine(None)  # Laid out once for both formats.
     png, svg = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=130, pil_kwargs={"compress_level": 3})
+    figure.savefig(png, format="png", dpi=170, pil_kwargs={"compress_level": 3})
     with rc_context({"svg.hashsalt": stem.name}):
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return [(Path(f"{stem}.png"), png.getvalue()), (Path(f"{stem}.svg"), svg.getvalue())]

@@ -1,94 +1,109 @@
-"""report.html for a study, and index.html for a results folder. Each is one file that needs no network."""
+"""report.html for a study, with its figures and tables. The page is one file that needs no network."""
 
 import base64
+import json
 import shlex
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import xarray as xr
+from plotly.offline import get_plotlyjs
 
-from mcsel.base.errors import InputError
-from mcsel.base.levels import identity_of, level_text, name_levels
-from mcsel.report.text import failure_lines
+from mcsel import export
+from mcsel.analysis.league import League
+from mcsel.analysis.selections import conditions_of
+from mcsel.base.levels import name_levels
+from mcsel.drawing.leagues import LeagueTables
+from mcsel.drawing.tables import Table, latex, markdown
+from mcsel.report.explorer import explorer_data
+from mcsel.report.headlines import league_sentences, short_league, verdict_sentences
+from mcsel.report.images import draw_figures
+from mcsel.report.markup import render
+from mcsel.report.words import anchored, failure_lines, setting
 from mcsel.storage.folder import Folder
 from mcsel.storage.plan import ConditionPlan, Plan
 from mcsel.storage.products import Products, index_of
-from mcsel.storage.reading import heading, outcome, verdicts_in
-
-if TYPE_CHECKING:
-    import xarray as xr
+from mcsel.storage.reading import heading, verdicts_in
 
 # A quantity with more values than this is left out of summary.csv.
 MOST_ROWS_EACH = 100_000
-
-_templates = Environment(
-    loader=PackageLoader("mcsel.report"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_templates.globals |= {"heading": heading, "outcome": outcome}
-_templates.filters |= {"grouped": "{:,}".format, "level": level_text, "levels": name_levels}
+# The page has tables of their own for only so many settings, and conditions.
+MOST_TABLES = 40
 
 
-def write_report(folder: Folder, plan: Plan, summary: "xr.Dataset", cores: int) -> None:
-    """With its figures and tables, whose libraries the index does without."""
-    from plotly.offline import get_plotlyjs
-
-    from mcsel import export
-    from mcsel.analysis.league import League
-    from mcsel.drawing.leagues import LeagueTables
-    from mcsel.report.explorer import explorer_data
-    from mcsel.report.images import draw_figures
-
-    verdicts = verdicts_in(folder)
+def write_report(folder: Folder, plan: Plan, summary: xr.Dataset, cores: int) -> None:
+    verdicts, tables = anchored(verdicts_in(folder)), LeagueTables(League(summary))
     figures = draw_figures(summary, verdicts, folder.figures, cores)
-    tables = {
-        folder.tables / "summary.csv": export.to_csv(export.tidy(summary, _listed_quantities(summary))),
-        folder.tables / "league.md": export.league_markdown(summary),
-        folder.tables / "league.tex": export.league_latex(summary),
+    pictures = {
+        path.stem: f"data:image/svg+xml;base64,{base64.b64encode(content).decode()}"
+        for path, content in figures.items()
+        if path.suffix == ".svg"
     }
-
-    def picture(name: str) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(figures[folder.figures / f"{name}.svg"]).decode()
-
-    league, judged = LeagueTables(League(summary)), [verdict for verdict in verdicts if verdict["observed"]]
-    numbers = {identity_of(condition.levels): k for k, condition in enumerate(plan.conditions)}
-    count, groups = summary.sizes["criterion"], []
-    for k, standings in enumerate(league.settings):
-        number = numbers[identity_of({factor: standings.keys[factor] for factor in plan.factors})]
-        groups.append((number, standings.keys["n"], standings.keys["delta"], range(k * count, (k + 1) * count)))
-    grid: dict[str, dict[str, int]] = {}
-    for k, verdict in enumerate(judged):
-        grid.setdefault(name_levels(verdict["factors"]), {})[heading(verdict)] = k
-    unmeasured: dict[tuple[str, str], dict[str, Any]] = {
-        (heading(each), each["reason"]): each | {"factors": {}} for each in verdicts if not each["observed"]
-    }
-    page = _templates.get_template("report.html").render(
+    page = render(
+        "report.html",
         plan=plan,
-        judged=judged,
-        grid={"rows": grid, "claims": list(dict.fromkeys(map(heading, judged)))},
-        not_applicable=list(unmeasured.values()),
-        picture=picture,
-        league=league.long(),
-        league_groups=groups,
-        wide_tables=[league.wide(name) for name in league.usual],
+        index=index_of(folder.path.parent).place_for(folder.path.parent / "index.html").name,
+        findings=league_sentences(tables) + verdict_sentences(verdicts),
+        setting=setting(plan),
+        league=_league(tables),
+        meanings=tables.league.meanings,
+        pictures=pictures,
         failures=failure_lines(folder, plan),
-        assumptions=list(_assumptions(plan, summary)),
+        assumptions=list(islice(_assumptions(plan, summary), MOST_TABLES)),
+        install=_install_command(plan),
         command=f"mcsel run {shlex.quote(('./' if plan.name.startswith('-') else '') + plan.name + '.yaml')}",
         data=explorer_data(summary),
         plotly=get_plotlyjs(),
+        **_verdicts(verdicts),
     )
-    texts = tables | {folder.report: page}
+    texts = _table_files(folder, summary, tables) | {
+        folder.short_league: json.dumps(short_league(tables)),
+        folder.report: page,
+    }
     Products(folder).report.write(figures | {path: text.encode() for path, text in texts.items()})
 
 
-def _assumptions(plan: Plan, summary: "xr.Dataset") -> Iterator[tuple[ConditionPlan, Any, Any]]:
-    """For each condition that has θ*: where each size's asymptotic range begins, and its quadrature error."""
-    from mcsel.analysis.selections import conditions_of
+def _table_files(folder: Folder, summary: xr.Dataset, tables: LeagueTables) -> dict[Path, str]:
+    names = [str(name) for name in summary.data_vars if f"{name}_se" in summary and name not in export.BULKY]
+    wide = [tables.wide(name) for name in tables.usual]
+    return {
+        folder.tables / "summary.csv": export.to_csv(
+            export.tidy(summary, [name for name in names if summary[name].size <= MOST_ROWS_EACH])
+        ),
+        folder.tables / "league.md": "\n".join(map(markdown, wide)),
+        folder.tables / "league.tex": "\n".join(map(latex, wide)),
+    }
 
+
+def _league(tables: LeagueTables) -> dict[str, list[Table]]:
+    """At the largest n, and then each other setting, if they are few."""
+    first, others = tables.only(tables.at_largest_n), tables.settings[::-1]
+    if len(first.settings) > 1:
+        headline = [first.wide(name) for name in first.usual if name != "sizes"]
+    else:
+        headline, others = [first.of_one_setting()], [each for each in others if each is not first.settings[0]]
+    return {
+        "headline": headline,
+        "others": [tables.only([each]).of_one_setting() for each in others if len(others) <= MOST_TABLES],
+    }
+
+
+def _verdicts(verdicts: list[dict[str, Any]]) -> dict[str, Any]:
+    judged, rows = [verdict for verdict in verdicts if verdict["observed"]], dict[str, dict[str, Any]]()
+    for verdict in judged:
+        rows.setdefault(name_levels(verdict["factors"]), {})[heading(verdict)] = verdict
+    return {
+        "judged": judged,
+        "grid": {"rows": rows, "claims": list({heading(verdict): verdict["title"] for verdict in judged}.items())},
+        "untested": list({(each["claim"], each["reason"]): each for each in verdicts if not each["observed"]}.values()),
+        "claims": list({verdict["claim"]: verdict for verdict in verdicts}.values()),
+    }
+
+
+def _assumptions(plan: Plan, summary: xr.Dataset) -> Iterator[tuple[ConditionPlan, Any, Any]]:
+    """For each condition that has θ*: where each size's asymptotic range begins, and its quadrature error."""
     if "optimal_error" in summary:
         rule = summary.quadrature_error.max(["n", "delta", "t"])
         checks = conditions_of(summary[["optimal_error", "first_asymptotic_n"]].assign(rule=rule))
@@ -96,22 +111,6 @@ def _assumptions(plan: Plan, summary: "xr.Dataset") -> Iterator[tuple[ConditionP
             yield condition, one.first_asymptotic_n.values, one.rule.values
 
 
-def _listed_quantities(summary: "xr.Dataset") -> list[str]:
-    from mcsel.export import BULKY
-
-    names = [str(name) for name in summary.data_vars if f"{name}_se" in summary and name not in BULKY]
-    return [name for name in names if summary[name].size <= MOST_ROWS_EACH]
-
-
-def write_index(results: Path) -> None:
-    studies = []
-    for folder in (Folder(trace.parent) for trace in sorted(results.glob("*/trace.zarr"))):
-        try:
-            plan, verdicts = folder.read_plan(), verdicts_in(folder)
-        except InputError:
-            plan, verdicts = None, []
-        is_finished = verdicts and folder.report.exists()
-        judged = list({(heading(each), outcome(each)): each for each in verdicts if each["observed"]}.values())
-        studies.append({"name": folder.path.name, "plan": plan if is_finished else None, "judged": judged})
-    page = _templates.get_template("index.html").render(studies=studies)
-    index_of(results).write({results / "index.html": page.encode()})
+def _install_command(plan: Plan) -> str:
+    extras = ["jax"] * ("jax" in plan.versions) + ["tables"] * bool(plan.versions.keys() & {"openpyxl", "pyarrow"})
+    return f"pip install '.[{','.join(extras)}]'" if extras else "pip install ."

@@ -1,57 +1,98 @@
-"""A study's verdicts for the terminal."""
+"""A study's findings on one screen."""
 
+import json
 import shutil
-import textwrap
+import sys
 from collections import Counter
 from typing import Any
 
-from mcsel.base.levels import name_levels, position_of
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from mcsel.base.levels import name_levels
+from mcsel.report.words import closing_lines
 from mcsel.storage.folder import Folder
-from mcsel.storage.plan import Plan
-from mcsel.storage.reading import failures_in, heading, outcome, verdicts_in
+from mcsel.storage.reading import heading, outcome, verdicts_in
+
+# With the few lines of progress before them, that makes a screen.
+MOST_LINES = 40
+_COLOURS = {"holds": "green", "fails": "bold red", "inconclusive": "yellow", "not_applicable": "dim"}
 
 
-def describe_study(folder: Folder) -> str:
+def print_study(folder: Folder, *, verbose: bool = False) -> None:
+    """Colours are left out when the output is piped."""
+    width = min(140, max(60, shutil.get_terminal_size((120, 0)).columns))
+    console = Console(file=sys.stdout, width=width, markup=False, highlight=False, emoji=False)
     plan, verdicts = folder.read_plan(), verdicts_in(folder)
-    width = min(110, max(60, shutil.get_terminal_size((110, 0)).columns))
+    measured = [verdict for verdict in verdicts if verdict["observed"]]
+    untested = {verdict["claim"] for verdict in verdicts} - {verdict["claim"] for verdict in measured}
+    conditions = f" in each of {len(plan.conditions):,} conditions" * bool(plan.factors)
+    title = (
+        f"{plan.name}: {plan.replicates:,} replicates{conditions} at n = {', '.join(map(str, sorted(plan.n_order)))}"
+    )
+    league = json.loads(folder.short_league.read_bytes()) if folder.short_league.exists() else None
+    closing = closing_lines(folder, plan)
 
-    def indented(text: str) -> str:
-        return textwrap.fill(text, width, initial_indent=" " * 6, subsequent_indent=" " * 6, break_on_hyphens=False)
-
-    lines = ["", f"{plan.name}: {plan.replicates:,} replicates at n = {', '.join(map(str, sorted(plan.n_order)))}"]
-    outcomes: dict[str, Counter[str]] = {}
-    for verdict in verdicts:
-        if verdict["observed"] and plan.factors:
-            outcomes.setdefault(heading(verdict), Counter())[outcome(verdict)] += 1
-        elif verdict["observed"]:
-            lines += [f"  {heading(verdict)}: {outcome(verdict)}", indented(verdict["reason"])]
-    for claim, counts in outcomes.items():
-        lines.append(f"  {claim}: {'; '.join(f'{found} in {count}' for found, count in counts.items())} condition(s)")
-    measured = {verdict["claim"] for verdict in verdicts if verdict["observed"]}
-    if others := dict.fromkeys(verdict["claim"] for verdict in verdicts if verdict["claim"] not in measured):
-        lines += ["  not_applicable (verdicts.json names the assumptions):", indented(", ".join(others))]
-    lines += [f"  {line}" for line in closing_lines(folder, plan)]
-    lines.append(f"  Files: {folder.path}/ (report.html, verdicts.json, figures/, tables/, summary.zarr, trace.zarr)")
-    return "\n".join(lines)
-
-
-def failure_lines(folder: Folder, plan: Plan) -> list[str]:
-    """One for each kind of failure, about the condition where it was commonest."""
-    by_status: dict[str, list[dict[str, Any]]] = {}
-    for failure in failures_in(folder):
-        by_status.setdefault(failure["status"], []).append(failure)
-    lines = []
-    for status, failures in by_status.items():
-        worst = max(failures, key=lambda failure: failure["replicates"])
-        condition = plan.conditions[position_of(worst["factors"], [each.levels for each in plan.conditions])]
-        where = condition.name_sizes(worst["d"]) + (
-            f" in the condition {name_levels(condition.levels)}" if plan.factors else ""
+    def screen(*, by_claim: bool, rows: int | None) -> list[RenderableType]:
+        parts: list[RenderableType] = (
+            [Text(league["title"]), _league(league, rows), Text(league["note"], "dim")] if league else []
         )
-        others = f", and in {len(failures) - 1} other condition(s)" if failures[1:] else ""
-        lines.append(f"{status} in up to {worst['replicates']:,} replicate(s), at {where}{others}. {worst['meaning']}")
-    return lines
+        parts += [_with_reasons(verdicts)] if verbose else [_verdicts(measured, by_claim)] * bool(measured)
+        if untested and not verbose:
+            parts.append(
+                Text(f"{len(untested)} claim(s) do not apply to this study; the report and --verbose say why.", "dim")
+            )
+        parts += [Text(line if verbose else line.partition(". ")[0].removesuffix(".") + ".") for line in closing]
+        return [Text(title, "bold"), *(Padding(part, (0, 0, 0, 2), expand=False) for part in parts)]
+
+    # Each form is shorter than the one before.
+    for by_claim, rows in ((bool(plan.factors), None), (True, None), (True, 8), (True, 3)):
+        with console.capture() as captured:
+            console.print(*screen(by_claim=by_claim, rows=rows), sep="\n")
+        if verbose or captured.get().count("\n") + 2 <= MOST_LINES:
+            break
+    lines = [line.rstrip() for line in captured.get().splitlines()]
+    print("\n".join(["", *lines, f"  Report: {folder.report}"]), flush=True)
 
 
-def closing_lines(folder: Folder, plan: Plan) -> list[str]:
-    """Its failed replicates, and why `until` stopped."""
-    return [*failure_lines(folder, plan), *filter(None, [plan.stopped])]
+def _table(*headings: str, show_header: bool = True) -> Table:
+    table = Table(box=None, show_header=show_header, pad_edge=False, header_style="underline")
+    for name in headings:
+        table.add_column(name, overflow="fold")
+    return table
+
+
+def _league(league: dict[str, Any], rows: int | None) -> Table:
+    table = _table(*league["headings"])
+    for row in league["rows"][:rows]:
+        table.add_row(*map(Text, row))
+    if league["rows"][rows or len(league["rows"]) :]:
+        table.add_row("...")
+    return table
+
+
+def _short_outcome(verdict: dict[str, Any]) -> str:
+    return outcome(verdict).replace("outside the theorem's assumptions; measured: ", "outside assumptions: ")
+
+
+def _verdicts(measured: list[dict[str, Any]], by_claim: bool) -> Table:
+    """A line for each verdict; or for each claim, with the count of each outcome."""
+    table, groups = _table("verdict", "claim", "what it says"), dict[str, list[dict[str, Any]]]()
+    for verdict in measured:
+        groups.setdefault(verdict["claim"] if by_claim else heading(verdict), []).append(verdict)
+    for name, alike in groups.items():
+        counts = Counter((_short_outcome(verdict), _COLOURS[verdict["verdict"]]) for verdict in alike)
+        found = [Text(words + f" in {count}" * (len(alike) > 1), colour) for (words, colour), count in counts.items()]
+        table.add_row(Text(", ").join(found), Text(name), Text(alike[0]["title"], no_wrap=True, overflow="ellipsis"))
+    return table
+
+
+def _with_reasons(verdicts: list[dict[str, Any]]) -> Table:
+    table = _table("", show_header=False)
+    for verdict in verdicts:
+        name = ", ".join(filter(None, [heading(verdict), name_levels(verdict["factors"])]))
+        table.add_row(Text.assemble(f"{name}: ", (outcome(verdict), _COLOURS[verdict["verdict"]])))
+        table.add_row(Padding(Text(f"{verdict['statement']} {verdict['reason']}"), (0, 0, 0, 4)))
+    return table

@@ -3,6 +3,7 @@
 Checks and locks are made as the Snakefile is read. Hooks would not do: they never run in a module.
 """
 
+import logging
 import os
 import re
 import shutil
@@ -25,7 +26,6 @@ from mcsel.base.settings import Settings, Several
 from mcsel.base.validation import validated
 from mcsel.base.yaml_files import load_yaml
 from mcsel.cluster.settings import PROCESS_BYTES, AnyCluster, Local, Queue
-from mcsel.report.text import describe_study
 from mcsel.runner.request import Request
 from mcsel.simulation.admission import admit
 from mcsel.storage import locks
@@ -149,13 +149,22 @@ class Run:
         for number in heeded_signals():
             signal.signal(number, _stop_steps)
 
-    def print_verdicts(self) -> None:
+    def print_findings(self, *, verbose: bool = False) -> None:
         if self is Run._handed_over:  # `mcsel run` prints them itself, even if there was nothing to do.
             return
+        from mcsel.report.text import print_study
+
         tolerate_any_character(sys.stdout)
         for folder in map(self.folder, self.names):
             if Products(folder).verdicts.is_intact():
-                print(describe_study(folder), flush=True)
+                print_study(folder, verbose=verbose)
+        if len(self.names) > 1:
+            print(f"\nAll studies: {self.index}", flush=True)
+
+
+def is_worth_showing(record: logging.LogRecord) -> bool:
+    """Of Snakemake's messages, which even its `quiet` settings leave many of."""
+    return record.levelno >= logging.WARNING or str(record.msg).startswith("Nothing to be done")
 
 
 def _mark(step_input: Path, is_due: bool) -> None:

@@ -43,7 +43,7 @@ def run_step(name: str, path: Path, log_file: Path, cores: int) -> None:
     began = time.monotonic()
     try:
         if name == "index":
-            from mcsel.report.pages import write_index
+            from mcsel.report.index import write_index
 
             write_index(path)
         else:

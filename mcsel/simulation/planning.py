@@ -1,6 +1,7 @@
 """The first step: solve the population, and lay out or extend the store."""
 
 import logging
+import platform
 import uuid
 from importlib.metadata import version
 from pathlib import Path
@@ -25,7 +26,7 @@ from mcsel.storage.trace import discard_trace, lay_out
 from mcsel.storage.written import write_atomically
 from mcsel.study.costs import block_size, disk_bytes, require_disk
 from mcsel.study.definition import Study
-from mcsel.study.design import Condition
+from mcsel.study.design import Condition, Design
 
 log = logging.getLogger(__name__)
 
@@ -51,8 +52,8 @@ def make_plan(admitted: Admitted, folder: Folder) -> StoredStudy:
     plan = Plan(
         name=admitted.name,
         source=admitted.source,
-        versions={"mcsel": __version__}
-        | {name: version(name) for name in LIBRARIES + ("jax",) * any(each.engine == "jax" for each in conditions)},
+        versions=_versions(design),
+        inputs={name: source.name for name, source in files.items()},
         block=old.block if old else block_size(design.studies),
         n_order=_in_stored_order(design.shared.n, old.n_order if old else []),
         factors={
@@ -73,6 +74,19 @@ def make_plan(admitted: Admitted, folder: Folder) -> StoredStudy:
     lay_out(folder, plan)
     _announce(plan, [name for name in outdated if name in plan.variables])
     return StoredStudy(folder, plan)
+
+
+def _versions(design: Design) -> dict[str, str]:
+    """With those of whatever supplies or reads its data."""
+    names = list(LIBRARIES)
+    for study in design.studies:
+        names += ["jax"] * (study.engine == "jax")
+        if isinstance(table := study.problem, Table):
+            readers = {".xlsx": ["openpyxl"], ".parquet": ["pyarrow"]}
+            names += ["pandas", *(readers.get(table.path.suffix.lower(), []) if table.path else ["scikit-learn"])]
+    return {"mcsel": __version__, "Python": platform.python_version()} | {
+        name: version(name) for name in dict.fromkeys(names)
+    }
 
 
 def _plan_condition(

@@ -65,7 +65,9 @@ def load(path: Path) -> "xr.Dataset":
         dataset = xr.open_zarr(path, chunks=None, zarr_format=3).load()
         chunks = (path.joinpath(str(name), "c", *("0" for _ in dataset[name].dims)) for name in dataset.variables)
         if all(chunk.exists() for chunk in chunks):
-            return dataset
+            # xarray's `idxmin` fails on labels of NumPy's variable-width string type.
+            texts = {name: label for name, label in dataset.coords.items() if label.dtype.kind == "T"}
+            return dataset.assign_coords({name: label.astype(object) for name, label in texts.items()})
     except (ValueError, RuntimeError, FileNotFoundError):
         pass
     raise InputError(f"{path} is damaged. Run the study again to rebuild it from the trace.")

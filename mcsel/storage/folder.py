@@ -52,6 +52,7 @@ class Folder:
         self.aggregation_due = self.state / "aggregation-due"
         self.request = self.state / "request.json"
         self.admitted = self.state / "admitted.json"
+        self.short_league = self.state / "league.json"
         self.findings = self.state / "findings.json"
         self.run_lock = self.state / "run.lock"
         self.step_lock = self.state / "step.lock"

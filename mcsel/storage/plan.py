@@ -103,6 +103,7 @@ class Plan(BaseModel):
     name: str
     source: str  # the study file as it was written
     versions: dict[str, str]
+    inputs: dict[str, str] = {}  # the name that each file in inputs/ had
     block: int
     # zarr can append but not insert, so each n and each level keeps the place in the store that it first had.
     n_order: list[int]

@@ -63,9 +63,13 @@ def verdicts_in(folder: Folder) -> list[dict[str, Any]]:
     verdicts, evidence = _entries(folder.verdicts), _entries(folder.evidence)
     if len(verdicts) != len(evidence):
         raise _damaged(folder.verdicts)
-    # Results in format 1 have no factors, and may record no observation apart from the verdict.
+    # Results in format 1 have no factors and no titles, and may record no observation apart from the verdict.
     return [
-        {"observed": None if verdict["verdict"] == "not_applicable" else verdict["verdict"], "factors": {}}
+        {
+            "observed": None if verdict["verdict"] == "not_applicable" else verdict["verdict"],
+            "factors": {},
+            "title": verdict["claim"],
+        }
         | verdict
         | support
         for verdict, support in zip(verdicts, evidence, strict=True)
@@ -124,7 +128,7 @@ def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
     import xarray as xr
 
     chart = dict(verdict["chart"])
-    series, n = chart.pop("series"), chart.pop("n")
+    series, n, guide = chart.pop("series"), chart.pop("n"), chart.pop("guide", None)
     bands = {
         part: (("series", "n"), np.array([band[part] for band in series.values()], float))
         for part in ("estimate", "lower", "upper")
@@ -133,4 +137,5 @@ def evidence_dataset(verdict: dict[str, Any]) -> "xr.Dataset":
     about |= {"title": ", ".join(filter(None, [heading(verdict), name_levels(verdict["factors"])]))} | {
         key: verdict[key] for key in ("verdict", "observed", "reason") if verdict[key]
     }
-    return xr.Dataset(bands, {"series": list(series), "n": n}, about)
+    guides = {"guide": ("n", np.array(guide[1], float), {"long_name": guide[0]})} if guide else {}
+    return xr.Dataset({**bands, **guides}, {"series": list(series), "n": n}, about)

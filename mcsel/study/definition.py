@@ -43,7 +43,7 @@ class Study(Settings):
     loss: AnyLoss = Field("square", validate_default=True)
     """The loss to train on and to score by."""
     curvature: bool = True
-    """With `false` no Hessian is formed, so there is no C, θ* or t = inf, and a machine may have 200,000 parameters."""
+    """`false` forms no Hessian: there is no effective complexity, θ* or t = inf, and d may reach 200,000."""
     training: Training | None = Field(None, validate_default=True)
     """How to train. Without it, a convex problem is just solved, from θ = 0, and `t` is only `inf`."""
     criteria: Annotated[Several[AnyCriterion], Field(max_length=64)] = Field(
@@ -298,7 +298,7 @@ def _lacking(criterion: Criterion, settings: dict[str, Any]) -> str | None:
     if criterion.uses_complexity and (
         why := _why_no_complexity(curvature, training if criterion.stops_early else None)
     ):
-        return f"it needs the effective complexity C along the path, but {why}; {instead}"
+        return f"it needs the effective complexity along the path, but {why}; {instead}"
     if criterion.measurement == LeaveOneOut():
         return (training or Method(rate=1)).cannot_leave_out(settings["n"][-1], settings["problem"].classes)
     return None

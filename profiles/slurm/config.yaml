@@ -4,3 +4,4 @@ cores: 1
 config:
   - cluster=config/slurm.yaml
 rerun-triggers: [mtime]
+quiet: [host, reason, progress]

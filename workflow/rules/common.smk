@@ -2,7 +2,7 @@ import re
 import sys
 
 try:
-    from mcsel.runner.driver import Run
+    from mcsel.runner.driver import Run, is_worth_showing
     from mcsel.base.errors import InputError
 except ImportError as error:
     sys.exit(f"mcsel is not installed for {sys.executable} ({error}); see the README.")
@@ -11,6 +11,10 @@ try:
     RUN = Run.for_snakefile(config, workflow.resource_settings.cores, is_main_process=workflow.is_main_process)
 except (InputError, OSError) as error:
     sys.exit(f"Error: {error}")
+
+SHOWN = workflow.output_settings
+if "progress" in map(str, SHOWN.quiet or ()) and not (SHOWN.dryrun or SHOWN.verbose):
+    logger.addFilter(is_worth_showing)
 
 STUDY = RUN.results / "{study}"
 

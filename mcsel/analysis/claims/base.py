@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from mcsel.analysis.claims.evidence import Evidence
 from mcsel.analysis.intervals import Band
 from mcsel.analysis.rates import Exponent
+from mcsel.base.arrays import Floats
 from mcsel.base.digits import with_limits
 
 Observation = Literal["holds", "fails", "inconclusive"]
@@ -20,6 +21,7 @@ class Chart:
     series: dict[str, Band]
     slope: float | None = None  # the claimed exponent
     level: float | None = None  # the claimed value, or the margin
+    guide: tuple[str, Floats] | None = None  # a named reference line over n, for a claim with neither of those
     log: bool = True
     fitted_from: int | None = None  # the first n that was judged
 
@@ -48,23 +50,26 @@ class Claim(NamedTuple):
     name: str
     statement: str
     judge: Callable[[Evidence], Iterator[Finding]]
+    title: str  # the claim in a few plain words
+    assumes: str  # to follow "It assumes"
+    example: str  # a study of the gallery that tests it
     # Whether it is judged at each δ, and so is not applicable at each.
-    by_delta: bool
+    by_delta: bool = False
     # Whether it follows the same sizes from one n to the next.
-    follows_sizes: bool
+    follows_sizes: bool = True
     # The paper and the lecture note assume training to the end, with no weight decay.
-    of_the_paper: bool
+    of_the_paper: bool = True
 
 
 CLAIMS: list[Claim] = []
 
 
 def claim(
-    *, by_delta: bool = False, follows_sizes: bool = True, of_the_paper: bool = True
+    title: str, *, assumes: str, example: str, **traits: bool
 ) -> Callable[[Callable[[Evidence], Iterator[Finding]]], None]:
     """Register a function as the claim of its name. Its docstring is the statement that readers see."""
     return lambda judge: CLAIMS.append(
-        Claim(judge.__name__, " ".join((judge.__doc__ or "").split()), judge, by_delta, follows_sizes, of_the_paper)
+        Claim(judge.__name__, " ".join((judge.__doc__ or "").split()), judge, title, assumes, example, **traits)
     )
 
 

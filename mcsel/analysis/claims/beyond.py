@@ -63,7 +63,13 @@ def _require_epochs(evidence: Evidence) -> None:
         raise NotApplicable("It is about the path of training; give `training`, with some epochs.")
 
 
-@claim(by_delta=True, of_the_paper=False)
+@claim(
+    "The effective complexity is right from this start",
+    assumes="a smooth loss, descent or momentum, and the Hessian",
+    example="far_starts",
+    by_delta=True,
+    of_the_paper=False,
+)
 def complexity_unbiased(evidence: Evidence) -> Iterator[Finding]:
     """From this study's start, the paper's effective complexity gives the expected gap between the true and the
     training error to order 1/n."""
@@ -73,7 +79,13 @@ def complexity_unbiased(evidence: Evidence) -> Iterator[Finding]:
     return _unbiased(evidence, "remainder", "the effective complexity")
 
 
-@claim(by_delta=True, of_the_paper=False)
+@claim(
+    "The path complexity is right",
+    assumes="a smooth loss, and the criterion o_path",
+    example="far_starts",
+    by_delta=True,
+    of_the_paper=False,
+)
 def path_unbiased(evidence: Evidence) -> Iterator[Finding]:
     """The path complexity gives the expected gap between the true and the training error to order 1/n."""
     _require_epochs(evidence)
@@ -151,7 +163,14 @@ def _named(evidence: Evidence, cell: xr.DataArray) -> str:
     return f"{evidence.plan.name_sizes([int(cell['d'])])}{decay} and t = {float(cell['t']):g}"
 
 
-@claim(by_delta=True, of_the_paper=False, follows_sizes=False)
+@claim(
+    "Stopping early rivals weight decay",
+    assumes="a list of decays that begins with 0, and each size's best machine",
+    example="stopping_or_ridge",
+    by_delta=True,
+    of_the_paper=False,
+    follows_sizes=False,
+)
 def stopping_rivals_decay(evidence: Evidence) -> Iterator[Finding]:
     """At each size, stopping at the best epoch with no weight decay has at most a stated factor times the excess
     error of training to the end with the best decay."""
@@ -159,6 +178,8 @@ def stopping_rivals_decay(evidence: Evidence) -> Iterator[Finding]:
     evidence.require_noise()
     if len(decays := evidence.study.decays) < 2 or decays[0]:
         raise NotApplicable("It compares stopping with decay; give training.decay a list of 0 and larger values.")
+    if not evidence.plan.optima:
+        raise NotApplicable("It measures excess errors from each size's best machine; remove `curvature: false`.")
     for delta in evidence.study.delta:
         yield replace(_stopping_against_decay(evidence, delta), delta=delta or None)
 
@@ -166,7 +187,7 @@ def stopping_rivals_decay(evidence: Evidence) -> Iterator[Finding]:
 def _stopping_against_decay(evidence: Evidence, delta: float) -> Finding:
     """The best epoch and the best decay are picked anew in each resample of the replicates."""
     study, plan, factor = evidence.study, evidence.plan, evidence.study.claims.factor
-    least = np.array([optimum.error for optimum in plan.optima] or [plan.least_error] * len(plan.d))
+    least = np.array([optimum.error for optimum in plan.optima])
 
     def log_ratio(tally: Tally, draws: Floats | None = None) -> Floats:
         error = tally.pooled(draws)[0]

@@ -45,7 +45,7 @@ def _unsure_trend(evidence: Evidence, measured: str, trend: Trend) -> Finding:
     return unsure_exponent(evidence, measured, trend.exponent, further)
 
 
-@claim()
+@claim("Criterion C is consistent", assumes="A1 to A3 at every size, and the criterion c", example="polynomial")
 def c_consistency(evidence: Evidence) -> Iterator[Finding]:
     """Criterion C is consistent: its excess error tends to zero, and it ends up choosing the best size d*."""
     if not evidence.truth_is_larger:
@@ -54,7 +54,9 @@ def c_consistency(evidence: Evidence) -> Iterator[Finding]:
     study = evidence.study
     # Growing sizes are measured from the least error of any function, which a list that has run out cannot reach.
     if study.machine.grow and len(study.n) > 1 and evidence.trained_at(study.n[-1]) == evidence.trained_at(study.n[-2]):
-        raise NotApplicable("It assumes sizes that keep growing, and no new one is trained at the largest n.")
+        raise NotApplicable(
+            "It assumes sizes that keep growing, and no new one is trained at the largest n; list more."
+        )
     return for_each_criterion(evidence, "c", partial(_tends_to_zero, if_so="holds", if_not="fails"))
 
 
@@ -70,7 +72,7 @@ def _finds_best_size(evidence: Evidence, label: str, criterion: Criterion) -> Fi
 
     def compare(window: Window, trend: Trend) -> Finding:
         misses = at_last_n(missed, percent=True)
-        measured = f"{trend} {window}, where it misses {evidence.best_size} in {misses} of replicates."
+        measured = f"{trend} {window}. At the largest n it misses {evidence.best_size} in {misses} of replicates."
         if missed.upper[-1] < MISS_RATE and trend.falls:
             return Finding("holds", f"{measured} That is under {MISS_RATE:.0%}.")
         if missed.upper[-1] < MISS_RATE and not trend.levelled:
@@ -117,38 +119,53 @@ def _tends_to_zero(
 
     # A fall that is only the sizes catching up with the target would not refute inconsistency.
     onset = small_misfit(evidence) if if_so == "fails" else ANY_N
-    return judged(evidence, Chart("excess error", {excess.name: excess.band}), measure, onset=onset, outside=outside)
+    n = np.array(evidence.study.n)
+    guide = "a fall this slow counts as level", excess.band.estimate[-1] * (n / n[-1]) ** -TOLERANCE
+    chart = Chart("excess error", {excess.name: excess.band}, guide=guide)
+    return judged(evidence, chart, measure, onset=onset, outside=outside)
 
 
 def _with_sizes_up_to_n(evidence: Evidence, kind: str, if_so: Observation, if_not: Observation) -> Iterator[Finding]:
     evidence.require_smooth()
     study = evidence.study
     if not study.machine.grow or any(2 * evidence.trained_at(n)[-1] < n for n in study.n):
-        raise NotApplicable("It assumes sizes that reach about n (here, at least n/2) at every n; see machine.grow.")
+        raise NotApplicable("It assumes sizes that reach about n (at least n/2) at every n; set `machine.grow`.")
     return for_each_criterion(evidence, kind, partial(_tends_to_zero, if_so=if_so, if_not=if_not))
 
 
-@claim()
+@claim(
+    "Criterion O breaks down when sizes reach n",
+    assumes="A1 to A3, sizes that reach n/2, and the criterion o_limit",
+    example="theorem_2",
+)
 def o_inconsistent(evidence: Evidence) -> Iterator[Finding]:
     """With sizes up to about n, Criterion O's excess error does not tend to zero."""
     return _with_sizes_up_to_n(evidence, "o_limit", if_so="fails", if_not="holds")
 
 
-@claim()
+@claim(
+    "Criterion O is consistent among small sizes",
+    assumes="A1 to A3, sizes that reach n/2, and the criterion o_restricted",
+    example="theorem_2",
+)
 def o_restricted_consistency(evidence: Evidence) -> Iterator[Finding]:
     """With sizes up to about n, Criterion O's excess error does tend to zero once its search is restricted to J′."""
     return _with_sizes_up_to_n(evidence, "o_restricted", if_so="holds", if_not="fails")
 
 
-@claim()
+@claim(
+    "Criterion O sometimes overfits, at any n",
+    assumes="A1 to A3, a true size with larger ones listed, and the criterion o_limit",
+    example="polynomial",
+)
 def o_overfits(evidence: Evidence) -> Iterator[Finding]:
     """However large n is, Criterion O keeps a chance of choosing a size above d* (Shibata's result)."""
     evidence.require_smooth()
     label, d, d_star = evidence.label("o_limit"), evidence.study.d, evidence.plan.d_star
     if evidence.study.problem.beyond_machines:
-        raise NotApplicable("It assumes a finite true size, and this target has none.")
+        raise NotApplicable("It assumes a finite true size, and this target has none; change `problem`.")
     if not evidence.has_useless_sizes:
-        raise NotApplicable(f"It assumes useless sizes above d*, and here {evidence.best_size} is the largest.")
+        raise NotApplicable(f"It assumes useless sizes above d*, but {evidence.best_size} is the largest; list more.")
     next_size = int(d[d > d_star][0])
     evidence.require_trained(next_size)
     evidence.require_noise()

@@ -39,8 +39,8 @@ def stopping_gain(span: Span) -> Floats:
 
 @statistic("capped gain from stopping early", GRID, needs="complexity")
 def capped_stopping_gain(span: Span) -> Floats:
-    """The same, capped at half a nat's worth of loss (for `square`, the smallest machine's least error): a lower
-    bound that one wild limit cannot make noisy."""
+    """The same, with each replicate's gain capped: at ½ for a likelihood, and for `square` at the smallest machine's
+    least error. That makes it a lower bound, which one wild limit cannot make noisy."""
     cap = float(span.study.loss.per_nat(np.array(span.plan.optima[0].error))) / 2
     control = span.controlled(np.zeros_like(span["true_error"]), "true_control")
     return np.minimum(_over_the_limit(span["true_error"]), cap or np.inf) + _over_the_limit(control)
@@ -50,13 +50,19 @@ def _over_the_limit(errors: Floats) -> Floats:
     return errors[..., -1:] - errors
 
 
-@claim(by_delta=True, follows_sizes=False)
+@claim(
+    "Stopping early beats training to the end",
+    assumes="a smooth loss, noise, and `training` with some epochs",
+    example="polynomial",
+    by_delta=True,
+    follows_sizes=False,
+)
 def finite_stopping(evidence: Evidence) -> Iterator[Finding]:
     """Stopping at some finite epoch generalises better than training to the end."""
     evidence.require_smooth()
     evidence.require_noise()
     if not evidence.study.training:
-        raise NotApplicable("It is about stopping early, and this study has no `training` to stop.")
+        raise NotApplicable("It is about stopping early, so give the study a `training` section.")
     for delta in evidence.study.delta:
         yield replace(_finite_stopping(evidence, delta), delta=delta or None)
 
@@ -88,14 +94,14 @@ def _finite_stopping(evidence: Evidence, delta: float) -> Finding:
                 f"At n = {evidence.study.n[row]:,} and {evidence.plan.name_sizes([evidence.plan.d[size]])}, "
                 f"stopping at t = {evidence.study.t[epoch]:g} "
                 f"gains {'at least ' * (not np.isclose(gain[row, size, epoch], surest.estimate[row], 1e-6, 0))}"
-                f"{with_limits(surest.at(row))} over t = inf, "
-                f"{100 * gain[row, size, epoch] / excess[row, size, 0]:.3g}% of the error above E(θ*) there."
+                f"{with_limits(surest.at(row))} over training to the end. That is "
+                f"{100 * gain[row, size, epoch] / excess[row, size, 0]:.3g}% of that size's error above its least."
             )
             return Finding("holds", reason + (free if epoch == 0 and evidence.study.local_start else ""))
         if not usable.any():
             return overshot(int(overshoots.max()), "every n and size")
         if (band.upper <= negligible)[usable].all():
-            none = f"At no n and size does any checkpoint gain {NEGLIGIBLE:.0%} of the error above E(θ*)."
+            none = f"At no n and size does any checkpoint gain {NEGLIGIBLE:.0%} of the error above its least."
             if gain.shape[-1] < 2 or (gain[..., -1:] - gain[..., -2:-1] > negligible).any():
                 return Finding(
                     "inconclusive", f"{none} But the error is still falling at the last; raise training.epochs."
@@ -105,7 +111,12 @@ def _finite_stopping(evidence: Evidence, delta: float) -> Finding:
         unsure = "No finite checkpoint gains significantly over t = inf, but a gain is not ruled out."
         return more_replicates(evidence, unsure, float(width_to_room.max()), 1)
 
-    return judged(evidence, Chart("gain over t = inf", {"surest finite epoch": surest}), measure, trend=False)
+    guide = (
+        f"{NEGLIGIBLE:.0%} of the error above its least",
+        negligible[np.arange(len(best)), best // gain.shape[-1], 0],
+    )
+    chart = Chart("gain over training to the end", {"the surest gain": surest}, guide=guide)
+    return judged(evidence, chart, measure, trend=False)
 
 
 def _aic_penalty(evidence: Evidence) -> float:
@@ -114,19 +125,23 @@ def _aic_penalty(evidence: Evidence) -> float:
     if isinstance(loss, BernoulliKL):
         return 1.0
     if not loss.quadratic:
-        raise NotApplicable(f"It assumes a likelihood or the square loss, and {loss.kind} is neither.")
+        raise NotApplicable(f"It assumes a likelihood or the square loss, and {loss.kind} is neither; change `loss`.")
     if not variance:
-        raise NotApplicable("It assumes noise that is there, and independent of x.")
+        raise NotApplicable("It assumes noise of constant variance; give it an `sd` above 0, and no `power`.")
     return loss.terms(0.0, 0.0, loss.setting)[2] * variance
 
 
-@claim()
+@claim(
+    "The complexity tends to AIC's penalty",
+    assumes="A1 to A3, a size that contains the truth, and a likelihood or the square loss",
+    example="polynomial",
+)
 def aic_limit(evidence: Evidence) -> Iterator[Finding]:
-    """For a machine that contains the truth, C at the end of training becomes AIC's penalty, and the error above
-    E(θ*) half of that."""
+    """For a machine that contains the truth, the effective complexity at the end of training tends to AIC's penalty,
+    and the true error above its least tends to half of that."""
     evidence.require_smooth()
     if not evidence.well_specified():
-        raise NotApplicable("It assumes a well-specified machine, and no size is known to contain the truth.")
+        raise NotApplicable("It assumes a well-specified machine, but no size is known to contain the truth.")
     penalty, sizes = _aic_penalty(evidence), evidence.regular(evidence.well_specified())
     evidence.require_trained(sizes[0])
     onset = max(trained(evidence, sizes[0]), tame_fits(evidence, sizes[:1]))
@@ -136,7 +151,7 @@ def aic_limit(evidence: Evidence) -> Iterator[Finding]:
 
     end = evidence.summary.sel(delta=evidence.closest_start, t=np.inf, d=sizes)
     unit = (penalty * end.d / end.n).transpose("n", "d")
-    constants = {"C": ("complexity", unit), "the error above E(θ*)": ("estimation_error", unit / 2)}
+    constants = {"the complexity": ("complexity", unit), "the error above its least": ("estimation_error", unit / 2)}
     bands = {
         name: evidence.mean_band(end[variable] / constant, end[f"{variable}_se"] / constant, 2 * len(sizes))
         for name, (variable, constant) in constants.items()
@@ -146,7 +161,7 @@ def aic_limit(evidence: Evidence) -> Iterator[Finding]:
 
     def measure(window: Window) -> Finding:
         shown = " and ".join(f"{name} is {at_last_n(band)}" for name, band in farthest.items())
-        measured = f"At n = {window.n[-1]:,} and the worst size, {shown} times its constant"
+        measured = f"At n = {window.n[-1]:,} and the worst size, {shown} times what AIC implies"
         # How far each ratio is from 1, at the least and at the most.
         nearest = np.maximum(ratio.lower - 1, 1 - ratio.upper)[window.rows]
         furthest = np.maximum(ratio.upper - 1, 1 - ratio.lower)[window.rows]
@@ -166,13 +181,19 @@ def aic_limit(evidence: Evidence) -> Iterator[Finding]:
     yield judged(evidence, chart, measure, onset=onset, outside=evidence.outside(sizes))
 
 
-@claim()
+@claim(
+    "Criterion C predicts worse than Criterion O",
+    assumes="A1 to A3, sizes that are small beside n, and the criteria c and o_limit",
+    example="no_true_size",
+)
 def c_suboptimal(evidence: Evidence) -> Iterator[Finding]:
     """With sizes small beside n, Criterion C's choice generalises worse than Criterion O's."""
     evidence.require_smooth()
     n = evidence.study.n[-1]
     if not modest_sizes(n, np.array(evidence.trained_at(n))).all():
-        raise NotApplicable("It assumes that every size is small beside n (here, within J′ at the largest n).")
+        raise NotApplicable(
+            "It assumes that every size is small beside n (within J′); list smaller sizes, or add a larger n."
+        )
     return for_each_criterion(evidence, "c", _worse_than_o)
 
 
@@ -189,7 +210,9 @@ def _worse_than_o(evidence: Evidence, label: str, criterion: Criterion) -> Findi
 
     def measure(window: Window) -> Finding:
         n, (estimate, lower, upper) = window.n[-1], map(float, band.at(-1))
-        measured = f"At n = {n:,}, n times the true error of {label}'s choice less {rival}'s is {at_last_n(band)}"
+        measured = (
+            f"At n = {n:,}, the true error of {label}'s choice less that of {rival}'s, times n, is {at_last_n(band)}"
+        )
         if spoilt := spoilt_choice(evidence, window, evidence.closest_start, np.inf):
             return spoilt
         if (

@@ -65,7 +65,7 @@ class Evidence:
         listed = sorted(zip(self.study.labels, self.study.criteria, strict=True), key=lambda pair: pair[0])
         if found := {label: criterion for label, criterion in listed if criterion.kind == kind}:
             return found
-        raise NotApplicable(f"It is about the criterion {kind}, which the study does not list.")
+        raise NotApplicable(f"It is about the criterion {kind}, so add that to `criteria`.")
 
     def label(self, kind: str) -> str:
         """Of a kind that has no settings, so that any repeats of it are alike."""
@@ -132,25 +132,27 @@ class Evidence:
 
     def require_trained(self, d: int) -> None:
         if d not in self.trained_at(self.study.n[-1]):
-            raise NotApplicable(f"It needs {self.plan.name_sizes([d])}, which is not trained at any of the study's n.")
+            raise NotApplicable(
+                f"It needs {self.plan.name_sizes([d])}, which is trained at none of these n; add a larger n."
+            )
 
     def require_noise(self) -> None:
         if self.well_specified() and self.study.problem.noise_variance == 0:
-            raise NotApplicable("It assumes noise; without any, a true size fits exactly and only rounding is left.")
+            raise NotApplicable("It assumes noise, without which a true size fits exactly; give `sd` a value above 0.")
 
     def require_smooth(self) -> None:
         if not self.study.loss.smooth:
-            raise NotApplicable("It assumes A1, a twice differentiable loss, which zero_one is not.")
+            raise NotApplicable(
+                "It assumes A1, a twice differentiable loss, which zero_one is not; use another machine and loss."
+            )
 
     def require_local_start(self) -> None:
         self.require_smooth()
         if not self.study.local_start:
-            raise NotApplicable("It assumes a start within O(n^-δ) of θ*, which only `training.start: local` gives.")
+            raise NotApplicable("It assumes a start within O(n^−δ) of θ*; set `training.start` to `local`.")
         training = self.study.training
         if training and (not isinstance(training.optimiser, Descent) or training.batch):
-            raise NotApplicable(
-                "It assumes plain descent on the whole sample; see complexity_unbiased for other training."
-            )
+            raise NotApplicable("It assumes plain descent on the whole sample; remove `optimiser` and `batch`.")
 
 
 def well_specified(study: Study, plan: ConditionPlan) -> list[int]:

@@ -34,7 +34,11 @@ def _radius(study: Study, plan: ConditionPlan) -> float:
     return study.claims.radius or plan.optima[plan.d.index(plan.d_star)].far / math.sqrt(study.n[-1])
 
 
-@claim()
+@claim(
+    "Large errors in the fitted parameters die out fast",
+    assumes="A1 to A3 at the best size, and training that ends near θ*",
+    example="polynomial",
+)
 def lemma_1(evidence: Evidence) -> Iterator[Finding]:
     """The chance that the fitted θ̂ lies further than r from θ* falls exponentially in n."""
     evidence.require_smooth()
@@ -53,7 +57,11 @@ def lemma_1(evidence: Evidence) -> Iterator[Finding]:
         spoilt = spoilt_choice(evidence, window, evidence.closest_start, np.inf)
         return spoilt or _exponential(evidence, usable, far.at(usable.rows), radius)
 
-    chart = Chart(f"P(|θ̂ − θ*| > {radius:.3g})", {plan.name_sizes([d]): far})
+    # A power of n is a straight line on these axes; this one continues the step before the last.
+    n, seen = np.log(study.n), np.flatnonzero(far.estimate > 0)[-3:-1]
+    line = np.polyfit(n[seen], np.log(far.estimate[seen]), 1) if len(seen) == 2 else [-1, n[0] + np.log(far.upper[0])]
+    guide = "a power of n, for comparison", np.minimum(np.exp(np.polyval(line, n)), 1)
+    chart = Chart(f"share with |θ̂ − θ*| > {radius:.3g}", {plan.name_sizes([d]): far}, guide=guide)
     yield noted(judged(evidence, chart, measure, onset=onset), _printed_bound(evidence, radius))
 
 
@@ -65,7 +73,7 @@ def _printed_bound(evidence: Evidence, radius: float) -> str | None:
     rise = plan.optima[plan.d.index(plan.d_star)].curvature[0] * radius**2 / 2
     covering = np.logaddexp(math.log(8) + plan.d_star * math.log(2 * slope / max(radius, 1e-300)), 0)
     printed = (covering - evidence.study.n[-1] * rise**2 / (512 * value)) / math.log(10)
-    return f"The printed bound at the largest n is 10^{round(printed, 1) + 0:.1f}, even on unit ranges."
+    return f"The paper's own bound on that share, at the largest n, is 10^{round(printed, 1) + 0:.1f} at best."
 
 
 def _exponential(evidence: Evidence, window: Window, far: Band, radius: float) -> Finding:
@@ -142,7 +150,8 @@ def _bound(evidence: Evidence, name: str, margins: Callable[[Study, int], Floats
     gap = evidence.mean_band(summary.worst_gap.values[:, size], summary.worst_gap_se.values[:, size])
     chart = Chart(
         f"true less empirical error, d = {study.d[size]}",
-        {"mean worst gap": gap, "bound": Band(*[margin[:, size]] * 3)},
+        {"mean worst gap": gap},
+        guide=("the bound", margin[:, size]),
     )
     if worst.upper <= eta or worst.lower > eta:
         finding = Finding("holds" if worst.upper <= eta else "fails", measured)
@@ -153,20 +162,20 @@ def _bound(evidence: Evidence, name: str, margins: Callable[[Study, int], Floats
 
 def _require_intervals(evidence: Evidence) -> IntervalsFamily:
     if not isinstance(evidence.study.machine, IntervalsFamily):
-        raise NotApplicable("It assumes the 0-1 loss over a class that can be searched whole: the intervals machine.")
+        raise NotApplicable("It needs a class of classifiers that can be searched whole; use the `intervals` machine.")
     return evidence.study.machine
 
 
-@claim()
+@claim("The bound for a finite class holds", assumes="the `intervals` machine with a `grid`", example="thresholds")
 def finite_class_bound(evidence: Evidence) -> Iterator[Finding]:
     """Among finitely many classifiers, all true errors are within the Hoeffding margin of their training errors,
     in all but a share η of samples."""
     if not _require_intervals(evidence).grid:
-        raise NotApplicable("It assumes a finite class; see machine.grid.")
+        raise NotApplicable("It assumes a finite class; set `machine.grid`.")
     yield _bound(evidence, "finite_class_bound", _finite_margins)
 
 
-@claim()
+@claim("The VC bound holds", assumes="the `intervals` machine, whose whole class can be searched", example="intervals")
 def vc_bound(evidence: Evidence) -> Iterator[Finding]:
     """In a class of finite VC dimension, all true errors are within the VC margin of their training errors,
     in all but a share η of samples."""

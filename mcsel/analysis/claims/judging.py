@@ -73,7 +73,7 @@ def judged(
     if outside:
         return replace(finding, outside=True, reason=f"{finding.reason} {outside}")
     if assumes_a4 and evidence.study.loss.smooth and not evidence.study.problem.bounded:
-        return noted(finding, "The examples are unbounded, against A4, which the paper calls stronger than needed.")
+        return noted(finding, "(The data are unbounded, which the paper assumes they are not, but says is not needed.)")
     return finding
 
 
@@ -91,8 +91,8 @@ def out_of_range(onset: Onset, measured: str = "", *, trend: bool = True) -> Fin
         first = int(onset.n)
         wanted = f"{FEWEST_N} values of n from there on, such as {first:,}, {2 * first:,} and {LEAST_SPAN * first:,}"
         reason = (
-            f"The asymptotic range begins at n = {first:,}; before that, {onset.until_then}. "
-            f"It needs {wanted if trend else 'an n that large'}."
+            f"The claim is about large n, which here begins at {first:,}; before that, {onset.until_then}. "
+            f"Add {wanted if trend else 'an n that large'}."
         )
     return Finding("inconclusive", f"{measured} {reason}".strip(), n_needed=onset.n * (LEAST_SPAN if trend else 1))
 

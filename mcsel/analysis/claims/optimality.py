@@ -36,7 +36,7 @@ def _at_each_size(evidence: Evidence, rate: Rate, name: str, delta: float) -> Fi
     if window := window_from(evidence, onset):
         counts = evidence.overshoots(window.n, delta).max(["n", "t"]).sel(d=candidates)
         first_n, overshoots = evidence.summary.first_asymptotic_n.sel(d=candidates), int(counts.max())
-        unfit = {"descent overshot": counts > 0, f"fits are often wild at n = {window.n[0]:,}": first_n > window.n[0]}
+        unfit = {"training overshot": counts > 0, f"fits are often wild at n = {window.n[0]:,}": first_n > window.n[0]}
         for why, mask in unfit.items():
             if left_out := [d for d in mask.d[mask].values.tolist() if d in sizes]:
                 notes.append(f"It leaves out {evidence.plan.name_sizes(left_out)}, where {why}.")
@@ -47,7 +47,7 @@ def _at_each_size(evidence: Evidence, rate: Rate, name: str, delta: float) -> Fi
         spoilt = overshot(overshoots, "every size that could be judged")
         return judged(evidence, rate.chart, lambda _: spoilt, onset=onset, outside=outside)
     if window and (lost := evidence.summary.status_count.sel(n=window.n, condition="no_limit", **cells).max()):
-        notes.append(f"Up to {int(lost):,} replicate(s) found no θ̂ and count with their last iterate.")
+        notes.append(f"Up to {int(lost):,} replicate(s) found no minimiser, and count with their last iterate.")
     rate = replace(rate, in_the_limit=None) if outside else rate
     return noted(judged(evidence, rate.chart, rate.measure, onset=onset, outside=outside), " ".join(notes))
 
@@ -94,23 +94,34 @@ def _always_the_largest(evidence: Evidence, window: Window) -> Finding:
 
 def _require_bounded_sizes(evidence: Evidence) -> None:
     if evidence.study.machine.grow:
-        raise NotApplicable("It assumes a bounded range of sizes, and these grow with n; see growing_sizes.")
+        raise NotApplicable("It assumes a bounded range of sizes, and these grow with n; remove `machine.grow`.")
 
 
-@claim(by_delta=True)
+@claim(
+    "Training error plus complexity predicts the true error",
+    assumes="plain descent from a local start, and A1 to A3",
+    example="polynomial",
+    by_delta=True,
+)
 def theorem_1(evidence: Evidence) -> Iterator[Finding]:
-    """For every size and epoch, training error plus C gives the expected true error to within O(n^−3δ)."""
+    """At every size and epoch, training error plus effective complexity is within O(n^−3δ) of the true error, on
+    average."""
     evidence.require_local_start()
     for delta in evidence.study.delta:
         rate = Rate(evidence, "worst remainder", [], -3 * delta, absolute=True)
-        weak = "For δ ≤ 1/3 the bound is no smaller than C itself, so this says nothing about C."
+        weak = "For δ ≤ 1/3 the bound is no smaller than the complexity itself, so even leaving that out would pass."
         finding = _at_each_size(evidence, rate, "remainder", delta)
         yield replace(noted(finding, weak if delta <= 1 / 3 + 1e-9 else None), delta=delta)
 
 
-@claim(by_delta=True)
+@claim(
+    "Criterion O stops at the right epoch",
+    assumes="plain descent from a local start, and A1 to A3",
+    example="polynomial",
+    by_delta=True,
+)
 def o_stopping(evidence: Evidence) -> Iterator[Finding]:
-    """At each size, stopping where training error plus C is least is within O(n^−3δ) of the best fixed epoch."""
+    """At each size, the epoch that Criterion O chooses has a true error within O(n^−3δ) of the best fixed epoch's."""
     evidence.require_local_start()
     evidence.require_noise()
     for delta in evidence.study.delta:
@@ -118,14 +129,18 @@ def o_stopping(evidence: Evidence) -> Iterator[Finding]:
         yield replace(_at_each_size(evidence, rate, "stopping_regret", delta), delta=delta)
 
 
-@claim()
+@claim(
+    "Criterion O chooses the right size",
+    assumes="A1 to A3 at each of several fixed sizes, and the criterion o_limit",
+    example="polynomial",
+)
 def o_size(evidence: Evidence) -> Iterator[Finding]:
     """At the end of training, the size that Criterion O chooses is within O(n^−3/2) of the best fixed size."""
     evidence.require_smooth()
     evidence.require_noise()
     _require_bounded_sizes(evidence)
     if len(evidence.plan.d) == 1:
-        raise NotApplicable("It is about a choice of size, and the study has only one.")
+        raise NotApplicable("It is about a choice of size, and the study has only one; list more.")
     rate = _regret(evidence, "o_limit", evidence.closest_start, -1.5, t=np.inf)
     if evidence.has_useless_sizes or evidence.outside():
         yield _judged_regret(evidence, "o_limit", rate)
@@ -134,7 +149,12 @@ def o_size(evidence: Evidence) -> Iterator[Finding]:
         yield judged(evidence, rate.chart, partial(_always_the_largest, evidence), onset=onset, trend=False)
 
 
-@claim(by_delta=True)
+@claim(
+    "Criterion O chooses size and epoch together",
+    assumes="plain descent from a local start, and A1 to A3 at every size",
+    example="polynomial",
+    by_delta=True,
+)
 def o_joint(evidence: Evidence) -> Iterator[Finding]:
     """The size and epoch that Criterion O chooses together are within O(n^−3δ) of the best fixed pair."""
     evidence.require_local_start()
@@ -144,14 +164,19 @@ def o_joint(evidence: Evidence) -> Iterator[Finding]:
         yield replace(_judged_regret(evidence, "o", _regret(evidence, "o", delta, -3 * delta)), delta=delta)
 
 
-@claim(by_delta=True)
+@claim(
+    "Criterion O stays optimal as sizes grow slowly",
+    assumes="plain descent from a local start, and A1 to A3, with sizes up to n^(1/3)",
+    example="growing_sizes",
+    by_delta=True,
+)
 def growing_sizes(evidence: Evidence) -> Iterator[Finding]:
     """With sizes that grow no faster than n^(1/3), Criterion O is still within O(n^−3δ) of the best fixed pair."""
     evidence.require_local_start()
     evidence.require_noise()
     grow = evidence.study.machine.grow
     if grow is None or grow.power > 1 / 3 + 1e-3:
-        raise NotApplicable("It assumes sizes that grow with n, no faster than n^(1/3); see machine.grow.")
+        raise NotApplicable("It assumes sizes that grow with n, no faster than n^(1/3); set `machine.grow`.")
     for delta in evidence.study.delta:
         finding = _judged_regret(evidence, "o", _regret(evidence, "o", delta, -3 * delta))
         last = evidence.summary.sel(n=evidence.study.n[-1], delta=delta, criterion=evidence.label("o"))

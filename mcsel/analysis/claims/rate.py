@@ -73,17 +73,19 @@ class Rate:
     def _compared(self, window: Window, of_upper_limit: Exponent, of_estimate: Exponent) -> Finding:
         # The tolerance is for terms of higher order. It must not excuse a rate that is known to be too slow.
         threshold = self.claimed + (0 if self._is_false_in_the_limit else TOLERANCE)
-        measured = f"The upper confidence limit of the {self.quantity} goes as {of_upper_limit} {window}."
-        claimed = f"the claimed n^{self.claimed:.3g}"
+        measured = f"Judged by its upper confidence limit {window}, the {self.quantity} goes as {of_upper_limit}."
+        measured += f" The claim needs an exponent of {self.claimed:.3g} or lower"
+        if of_upper_limit.upper <= self.claimed:
+            return Finding("holds", f"{measured}, and that is met.")
         if of_upper_limit.upper <= threshold:
-            tolerated = f", within a tolerance of {TOLERANCE}" if of_upper_limit.upper > self.claimed else ""
-            return Finding("holds", f"{measured} That is as fast as {claimed}{tolerated}.")
+            return Finding(
+                "holds", f"{measured}. Up to {threshold:.3g} passes, to allow for finite n, and that is met."
+            )
         if min(of_upper_limit.lower, of_estimate.lower) > threshold:
-            return Finding("fails", f"{measured} That is slower than {claimed}, and it stands clear of noise.")
+            return Finding("fails", f"{measured}, so it falls too slowly, by more than noise could explain.")
         if of_upper_limit.lower > threshold:
-            noisy = f"{measured} That is slower than {claimed}, but noise may be what makes it so."
-            return more_replicates(self.evidence, noisy)
-        unsure = f"{measured} The interval holds {threshold:.3g}, the slowest exponent that would pass for {claimed}."
+            return more_replicates(self.evidence, f"{measured}. It seems to fall too slowly, but that may be noise.")
+        unsure = f"{measured}. Up to {threshold:.3g} passes, and the interval lies on both sides of that."
         return unsure_exponent(self.evidence, unsure, of_upper_limit, threshold)
 
     def _at_zero(self, window: Window, worst: WorstCase) -> Finding:
@@ -97,10 +99,12 @@ class Rate:
             f"No replicate shows any {self.quantity} at n = {n[np.flatnonzero(band.upper <= evidence.rounding)[-1]]:,}."
         )
         if self.claimed + TOLERANCE >= -1 and band.upper[-1] <= evidence.rounding:
-            return Finding("holds", f"{seen} A rare one would be of order 1/n, which the claim allows.")
+            return Finding(
+                "holds", f"{seen} A wrong choice too rare to be seen would cost about 1/n, which is allowed."
+            )
         if hidden <= max(allowed, evidence.rounding):
-            return Finding("holds", f"{seen} Even if a rare one went unseen, it falls as fast as n^{self.claimed:.3g}.")
-        unsure = f"{seen} Yet a rare one could still be of order 1/n."
+            return Finding("holds", f"{seen} A wrong choice too rare to be seen would not cost enough to matter.")
+        unsure = f"{seen} But wrong choices too rare to be seen could still cost more than is claimed."
         if band.upper[0] <= evidence.rounding:
             return Finding("inconclusive", f"{unsure} Give it closer candidates: more sizes, epochs or checkpoints.")
         return more_replicates(evidence, unsure)

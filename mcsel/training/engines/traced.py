@@ -74,7 +74,7 @@ class JaxEngine(Engine):
         batches: Batches | None,
         tilts: Floats,
     ) -> tuple[Floats, Floats]:
-        """Derivatives come from twin runs, or for a user's machine, which may have kinks, from forward-mode autodiff."""
+        """Derivatives come from twin runs, or from autodiff for a user's machine, which may have kinks."""
         programs, (replicates, d), probes = self._programs, start.shape, tilts.shape[1]
         program, put = programs.epochs(optimiser.update, batches is not None), programs.jax.device_put
         theta, tangent = np.empty((replicates, len(epochs), d)), np.empty((replicates, probes, len(epochs), d))
