@@ -69,7 +69,7 @@ def simulate_here(path, folder, **options):
     """The plan and simulate steps without a cluster. Returns the blocks that were computed."""
     make_plan(admit(path, folder, **options), folder)
     stored = StoredStudy.read(folder)  # As a worker does, from the copies of the study's files.
-    blocks = [work.block for work in pending_work(stored)]
+    blocks = [work.block for work in pending_work(stored) for _ in work.conditions]
     simulate(stored, in_process)
     return blocks
 

@@ -28,7 +28,7 @@ def _number_or_paper(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
 
 
 class CriterionC(Restricted):
-    """Criterion C: E_n + μ d ln n / 4n within J′."""
+    """Criterion C: E_n + μ d ln n / (4n) within J′."""
 
     kind: Literal["c"] = "c"
     meaning = "Criterion C, which is like BIC"

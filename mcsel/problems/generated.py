@@ -83,11 +83,23 @@ class SignalProblem(Problem):
         return [f"x is drawn from {self.points:,} fixed Sobol points"] if self.points else []
 
     def draw(self, rng: "np.random.Generator", n: int) -> tuple[Floats, Floats]:
-        if self.points:
-            x = self.x.spread_evenly(self.points, self.width)[rng.integers(self.points, size=n)]
-        else:
-            x = self.x.draw(rng, n, self.width)
+        x = self._draw_inputs(rng, n)
         return x, self.noise.draw(rng, self._for_noise(x), self.signal(x))
+
+    def _draw_inputs(self, rng: "np.random.Generator", n: int) -> Floats:
+        if self.points:
+            return self.x.spread_evenly(self.points, self.width)[rng.integers(self.points, size=n)]
+        return self.x.draw(rng, n, self.width)
+
+    def draw_unscaled(self, rng: "np.random.Generator", n: int) -> tuple[Floats, Floats]:
+        """For additive noise, what is random in `draw`: x, and noise of variance 1."""
+        assert isinstance(self.noise, AdditiveNoise)
+        return self._draw_inputs(rng, n), self.noise.draw_unit(rng, n)
+
+    def with_noise(self, x: Floats, signal: Floats, unit_noise: Floats) -> Floats:
+        """And the rest of `draw`, which gives y."""
+        assert isinstance(self.noise, AdditiveNoise)
+        return self.noise.added(self._for_noise(x), signal, unit_noise)
 
     def _for_noise(self, x: Floats) -> Floats:
         """Heteroscedastic noise is scaled for uniform inputs. Others are shrunk, so that `sd` keeps its meaning."""

@@ -53,7 +53,10 @@ class AdditiveNoise(Noise):
         return self.sd * np.sqrt(2 * self.power + 1) * x[:, 0] ** self.power if self.power else self.sd
 
     def draw(self, rng: "np.random.Generator", x: Floats, signal: Floats) -> Floats:
-        return signal + self._scale(x) * self.draw_unit(rng, len(x))
+        return self.added(x, signal, self.draw_unit(rng, len(x)))
+
+    def added(self, x: Floats, signal: Floats, z: Floats) -> Floats:
+        return signal + self._scale(x) * z
 
     def rule(self, x: Floats, signal: Floats, needs: RuleNeeds) -> tuple[Floats, Floats]:
         if needs.quadratic and needs.refine == 1:

@@ -1,13 +1,13 @@
 """Replicates of one study. Each depends on the seed, n and its own number, and on nothing else."""
 
 from collections.abc import Sequence
-from enum import IntEnum
 
 import numpy as np
 
 from mcsel.base.arrays import Floats, Integers
 from mcsel.base.statuses import Status
 from mcsel.simulation.oracles import Oracle, SmoothOracle, oracle_for
+from mcsel.simulation.sampling import Sampler, Stream, generator, sequence
 from mcsel.storage.plan import Optimum, first_best
 from mcsel.study.definition import Study
 from mcsel.study.sections import DrawnStart, LocalStart, RandomStart
@@ -17,12 +17,6 @@ from mcsel.training.schedule import Curves
 
 # Numbers in the samples that are drawn together.
 SAMPLE_VALUES = 2**20
-
-
-class Stream(IntEnum):
-    SAMPLE = 0
-    START = 1
-    TRAINING = 2
 
 
 class Laboratory:
@@ -43,17 +37,9 @@ class Laboratory:
         # Without noise, only θ* itself has the problem's units. Digits that are only rounding are dropped.
         return float(f"{radius if 1e-9 * length < radius < np.inf else length or 1:.9g}")
 
-    def _sequence(self, stream: Stream, n: int, replicate: int) -> np.random.SeedSequence:
-        return np.random.SeedSequence(self.study.seed, spawn_key=(int(stream), n, replicate))
-
-    def _rng(self, stream: Stream, n: int, replicate: int) -> np.random.Generator:
-        return np.random.default_rng(self._sequence(stream, n, replicate))
-
-    def samples(self, n: int, replicates: range) -> tuple[Floats, Floats]:
+    def samples(self, n: int, replicates: range, sampler: Sampler | None = None) -> tuple[Floats, Floats]:
         """x (replicate, n, m), as the machines take it, and y (replicate, n)."""
-        x, y = np.empty((len(replicates), n, self.study.problem.width)), np.empty((len(replicates), n))
-        for row, replicate in enumerate(replicates):
-            x[row], y[row] = self.study.problem.draw(self._rng(Stream.SAMPLE, n, replicate), n)
+        x, y = (sampler or Sampler(n, replicates)).samples(self.study)
         return self.study.machine.prepare(x), y
 
     def starts(self, n: int, replicates: range) -> Floats:
@@ -65,7 +51,9 @@ class Laboratory:
             theta[..., np.arange(sizes[-1]) < np.array(sizes)[:, None]] = 0 if study.machine.smooth else np.nan
             return theta
         keys = [(0, 0) if start.direction == "fixed" else (n, replicate) for replicate in replicates]
-        normal = np.array([self._rng(Stream.START, *key).standard_normal(sizes[-1]) for key in keys])[:, None]
+        normal = np.array([generator(study.seed, Stream.START, *key).standard_normal(sizes[-1]) for key in keys])[
+            :, None
+        ]
         for size, d in enumerate(sizes):
             draws = normal[..., :d]
             if isinstance(start, LocalStart):
@@ -82,20 +70,17 @@ class Laboratory:
         if not (self.study.training and (self.study.training.batch or Probes() in self.study.measurements)):
             return None
         return np.concatenate(
-            [self._sequence(Stream.TRAINING, n, each).generate_state(1, np.uint64) for each in replicates]
+            [sequence(self.study.seed, Stream.TRAINING, n, each).generate_state(1, np.uint64) for each in replicates]
         )
 
     def simulate(self, n: int, replicates: range) -> Curves:
         """Every variable of the trace, over (replicate, delta, d, t), with any list of decays before d."""
-        together = 2 ** int(np.log2(max(1, SAMPLE_VALUES // (n * (self.study.problem.width + 1)))))
-        parts = [
-            self._simulate(n, replicates[first : first + together]) for first in range(0, len(replicates), together)
-        ]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts[1:] else parts[0]
+        return simulate_together([self], n, replicates)[0]
 
-    def _simulate(self, n: int, replicates: range) -> Curves:
+    def _simulate(self, sampler: Sampler) -> Curves:
+        n, replicates = sampler.n, sampler.replicates
         sizes, seeds = self.study.trained_at(n), self.seeds(n, replicates)
-        (x, y), start = self.samples(n, replicates), self.starts(n, replicates)[:, :, sizes]
+        (x, y), start = self.samples(n, replicates, sampler), self.starts(n, replicates)[:, :, sizes]
         runs = [
             self._run(self.learner.only(sizes).for_run(decay, seeds), x, y, start, sizes) for decay in self.study.decays
         ]
@@ -123,3 +108,18 @@ class Laboratory:
         padded = np.full(shape, np.nan if values.dtype == float else Status.NOT_TRAINED, values.dtype)
         padded[..., : values.shape[-1]][:, :, trained] = values
         return padded
+
+
+def simulate_together(laboratories: Sequence[Laboratory], n: int, replicates: range) -> list[Curves]:
+    """Each one's `simulate`. Neighbours in the list share any draws that they have in common."""
+    width = max(each.study.problem.width for each in laboratories)
+    together, parts = 2 ** int(np.log2(max(1, SAMPLE_VALUES // (n * (width + 1))))), []
+    for first in range(0, len(replicates), together):
+        sampler = Sampler(n, replicates[first : first + together])
+        parts.append([each._simulate(sampler) for each in laboratories])
+    return [joined(pieces) for pieces in zip(*parts, strict=True)]
+
+
+def joined(parts: Sequence[Curves]) -> Curves:
+    """The replicates of each in turn."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts[1:] else parts[0]

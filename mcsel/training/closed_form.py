@@ -32,10 +32,19 @@ class Parabola(NamedTuple):
 def descend_parabola(engine: Engine, sample: Points, start: Floats, optimiser: Optimiser, steps: Floats) -> Parabola:
     """θ_t = θ_0 − w(Φ_n, t) ∇E_n(θ_0), since the Hessian is constant."""
     initial = engine.moments(sample, start)
-    curvature, axes = spectrum(initial.hessian[:, 0])
-    curvature, axes = np.maximum(curvature, engine.decay)[:, None], np.ascontiguousarray(axes.mT)
+    return Parabola(
+        initial, *descend_from(start, initial.gradient, initial.hessian[:, 0], engine.decay, optimiser, steps)
+    )
+
+
+def descend_from(
+    start: Floats, gradient: Floats, hessian: Floats, decay: float, optimiser: Optimiser, steps: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The last four of a `Parabola`, from the gradient at each start."""
+    curvature, axes = spectrum(hessian)
+    curvature, axes = np.maximum(curvature, decay)[:, None], np.ascontiguousarray(axes.mT)
     weights = response(optimiser, curvature, steps)
-    return Parabola(initial, curvature, axes, weights, paths(dense(start), initial.gradient, axes, weights))
+    return curvature, axes, weights, paths(dense(start), dense(gradient), axes, weights)
 
 
 @np.errstate(all="ignore")

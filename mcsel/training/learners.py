@@ -6,7 +6,8 @@ last axis as long as the largest size, NaN beyond each size's d. Starts are laid
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -18,10 +19,14 @@ from mcsel.training.closed_form import train_in_closed_form
 from mcsel.training.engines import Engine
 from mcsel.training.intervals import Intervals, labels_at
 from mcsel.training.leave_one_out import left_out_in_closed_form
+from mcsel.training.nested import cross_validate, fit_limits
 from mcsel.training.path_complexity import at_the_limit, closed_form_probe, probed
 from mcsel.training.paths import train_by_steps
-from mcsel.training.samples import Members, batches
+from mcsel.training.samples import Condenser, Members, batches, groups
 from mcsel.training.schedule import LARGEST_HESSIAN, Curves, Schedule
+
+# Numbers in the Hessians of one replicate's folds, which are held together.
+MOST_FOLD_VALUES = 2**23
 
 
 class Learner(ABC):
@@ -48,6 +53,16 @@ class Learner(ABC):
     def error(self, x: Floats, y: Floats, theta: Floats) -> Floats:
         """The mean loss of each θ on its replicate's examples."""
 
+    def cross_validate(self, x: Floats, y: Floats, start: Floats, folds: Sequence[slice]) -> Floats:
+        """The mean loss of each fold's examples, after training on the others."""
+        errors = (
+            y[0, out].size
+            / y.shape[1]
+            * self.error(x[:, out], y[:, out], self.fit(np.delete(x, out, 1), np.delete(y, out, 1), start)["theta"])
+            for out in folds
+        )
+        return reduce(np.add, errors)
+
 
 @dataclass(frozen=True)
 class Iterative(Learner):
@@ -56,10 +71,11 @@ class Iterative(Learner):
     engines: Sequence[Engine]  # one for each size
     schedule: Schedule
     seeds: Integers | None = None
+    condenser: Condenser | None = field(default=None, compare=False)
 
     def for_run(self, decay: float, seeds: Integers | None) -> Self:
         engines = [engine if engine.decay == decay else replace(engine, decay=decay) for engine in self.engines]
-        return replace(self, engines=engines, seeds=seeds)
+        return replace(self, engines=engines, seeds=seeds, condenser=Condenser())
 
     def has_closed_form(self, n: int) -> bool:
         schedule, is_quadratic = self.schedule, all(engine.is_quadratic for engine in self.engines)
@@ -79,9 +95,12 @@ class Iterative(Learner):
 
     def each(self, x: Floats, y: Floats, *, condense: bool) -> Iterator[tuple[Members, int, Engine, Points]]:
         """Every group of replicates with every size. The largest machine's encoding serves all sizes."""
-        for members, sample in batches(self.engines[-1], x, y, condense=condense):
+        for members, sample in self._batches(x, y, condense):
             for size, engine in enumerate(self.engines):
                 yield members, size, engine, sample
+
+    def _batches(self, x: Floats, y: Floats, condense: bool) -> Iterator[tuple[Members, Points]]:
+        return batches(self.engines[-1], x, y, (self.condenser or Condenser()) if condense else None)
 
     def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
         schedule, n, closed_form = self.schedule, y.shape[1], self.has_closed_form(y.shape[1])
@@ -94,16 +113,28 @@ class Iterative(Learner):
         theta = np.full((*shape, self.sizes[-1]), np.nan)
         curves: Curves = {name: np.empty(shape, variable(name).dtype) for name in names}
 
-        for members, size, engine, sample in self.each(x, y, condense=condense and (closed_form or not by_example)):
-            starts = start[members, :, size, : engine.machine.d]
-            if closed_form:
-                found = train_in_closed_form(engine, sample, starts, schedule)
-            else:
-                runs = starts.swapaxes(0, 1)
-                found = _stacked(train_by_steps(engine, sample, one, schedule, wanted, seeds[members]) for one in runs)
-            theta[members, :, size, :, : engine.machine.d] = found["theta"]
-            for name in curves.keys() & found.keys():
-                curves[name][members, :, size, : found[name].shape[-1]] = found[name]
+        is_nested = closed_form and not schedule.epochs.size and not self.engines[-1].decay and self.sizes[-1] < n
+        for members, sample in self._batches(x, y, condense and (closed_form or not by_example)):
+            if is_nested:
+                limits, is_sound = fit_limits(self.engines[-1], self.sizes, sample)
+                theta[members] = limits["theta"][:, None, :, None]
+                for name in curves.keys() & limits.keys():
+                    curves[name][members] = limits[name][:, None, :, None]
+                if is_sound.all():
+                    continue
+                members, sample = np.arange(len(y))[members][~is_sound], sample.take(~is_sound)
+            for size, engine in enumerate(self.engines):
+                starts = start[members, :, size, : engine.machine.d]
+                if closed_form:
+                    found = train_in_closed_form(engine, sample, starts, schedule)
+                else:
+                    runs = starts.swapaxes(0, 1)
+                    found = _stacked(
+                        train_by_steps(engine, sample, one, schedule, wanted, seeds[members]) for one in runs
+                    )
+                theta[members, :, size, :, : engine.machine.d] = found["theta"]
+                for name in curves.keys() & found.keys():
+                    curves[name][members, :, size, : found[name].shape[-1]] = found[name]
 
         for members, size, engine, sample in self.each(x, y, condense=False) if closed_form and by_example else ():
             for which in range(start.shape[1]):
@@ -129,6 +160,19 @@ class Iterative(Learner):
             measure = engine.zero_one_error if zero_one else engine.error
             values[members, :, size] = measure(sample, theta[members, :, size, :, : engine.machine.d])
         return values
+
+    def cross_validate(self, x: Floats, y: Floats, start: Floats, folds: Sequence[slice]) -> Floats:
+        largest, n, d = self.engines[-1], y.shape[1], self.sizes[-1]
+        fewest = n - max(y[0, out].size for out in folds)
+        if not (self.has_closed_form(n) and d < fewest and len(folds) * d * d <= MOST_FOLD_VALUES):
+            return super().cross_validate(x, y, start, folds)
+        error, is_sound = np.empty((*start.shape[:3], len(self.schedule.t))), np.empty(len(y), bool)
+        for group in groups(np.arange(len(y)), d * (n + len(folds) * (d + 16) + error[0].size)):
+            parts = [largest.machine.points(x[group, out], y[group, out]) for out in folds]
+            error[group], is_sound[group] = cross_validate(largest, self.sizes, parts, start[group], self.schedule)
+        if not is_sound.all():
+            error[~is_sound] = super().cross_validate(x[~is_sound], y[~is_sound], start[~is_sound], folds)
+        return error
 
 
 def _stacked(by_start: Iterable[Curves]) -> Curves:

@@ -72,12 +72,8 @@ class Folds(Measurement):
         return n >= self.folds
 
     def refit(self, learner: "Learner", x: Floats, y: Floats, start: Floats) -> Curves:
-        n, error = y.shape[1], 0.0
-        for fold in range(self.folds):
-            out = np.arange(n) * self.folds // n == fold
-            partial = learner.fit(x[:, ~out], y[:, ~out], start)["theta"]
-            error += out.mean() * learner.error(x[:, out], y[:, out], partial)
-        return {"cv_error": error}
+        ends = -(-np.arange(self.folds + 1) * y.shape[1] // self.folds)
+        return {"cv_error": learner.cross_validate(x, y, start, list(map(slice, ends[:-1], ends[1:])))}
 
 
 @dataclass(frozen=True)

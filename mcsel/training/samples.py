@@ -26,21 +26,35 @@ MOST_TOGETHER = 1024
 LEAST_EIGENVALUE = 1e-3
 
 
-def batches(engine: Engine, x: Floats, y: Floats, *, condense: bool) -> Iterator[tuple[Members, Points]]:
+class Condenser:
+    """It keeps the first samples that it is given, since one run needs them for training and again for the controls."""
+
+    def __init__(self) -> None:
+        self._first: tuple[Floats, Floats, list[tuple[Integers, Points]]] | None = None
+
+    def __call__(self, machine: Machine, x: Floats, y: Floats) -> list[tuple[Integers, Points]]:
+        """Groups of the replicates that can be condensed accurately."""
+        if self._first and self._first[0] is x and self._first[1] is y:
+            return self._first[2]
+        found: list[tuple[Integers, Points]] = []
+        for group in groups(np.arange(len(y)), y.shape[1] + 9 * machine.d**2):
+            accurate, points = _condensed(machine, x[group, :, 0], y[group])
+            if accurate.any():
+                found.append((np.arange(len(y))[group][accurate], points if accurate.all() else points.take(accurate)))
+        self._first = self._first or (x, y, found)
+        return found
+
+
+def batches(engine: Engine, x: Floats, y: Floats, condenser: Condenser | None) -> Iterator[tuple[Members, Points]]:
     """Groups of replicates with their points, for this machine and the smaller ones of its family."""
     machine, (replicates, n) = engine.machine, y.shape
     whole = np.ones(replicates, bool)
-    if condense and machine.polynomial and engine.is_quadratic and 1 < machine.d <= n / 14:
-        for members in _groups(np.arange(replicates), n + 9 * machine.d**2):
-            group = _as_slice(members)
-            accurate, points = _condensed(machine, x[group, :, 0], y[group])
-            whole[group] = ~accurate
-            if accurate.any():
-                yield _as_slice(members[accurate]), points if accurate.all() else points.take(accurate)
+    if condenser and machine.polynomial and engine.is_quadratic and 1 < machine.d <= n / 14:
+        for members, points in condenser(machine, x, y):
+            whole[members] = False
+            yield _as_slice(members), points
     # The JAX engine has groups of its own, which should be full.
-    for group in map(
-        _as_slice, _groups(np.flatnonzero(whole), max(n, machine.d) * machine.d, JAX_GROUP if machine.traced else 1)
-    ):
+    for group in groups(np.flatnonzero(whole), max(n, machine.d) * machine.d, JAX_GROUP if machine.traced else 1):
         yield group, machine.points(x[group], y[group])
 
 
@@ -49,10 +63,10 @@ def _as_slice(members: Integers) -> Members:
     return slice(members[0], members[-1] + 1) if members[-1] - members[0] < len(members) else members
 
 
-def _groups(members: Integers, values_each: int, unit: int = 1) -> Iterator[Integers]:
+def groups(members: Integers, values_each: int, unit: int = 1) -> Iterator[Members]:
     unit = unit if values_each <= BATCH_VALUES else 1
     together = min(unit * max(1, BATCH_VALUES // (unit * values_each)), MOST_TOGETHER)
-    return (members[first : first + together] for first in range(0, len(members), together))
+    return (_as_slice(members[first : first + together]) for first in range(0, len(members), together))
 
 
 @np.errstate(all="ignore")

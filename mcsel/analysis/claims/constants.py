@@ -132,7 +132,7 @@ def _aic_penalty(evidence: Evidence) -> float:
 
 
 @claim(
-    "The complexity tends to AIC's penalty",
+    "The effective complexity tends to AIC's penalty",
     assumes="A1 to A3, a size that contains the truth, and a likelihood or the square loss",
     example="polynomial",
 )

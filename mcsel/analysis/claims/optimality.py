@@ -98,7 +98,7 @@ def _require_bounded_sizes(evidence: Evidence) -> None:
 
 
 @claim(
-    "Training error plus complexity predicts the true error",
+    "Training error plus effective complexity predicts the true error",
     assumes="plain descent from a local start, and A1 to A3",
     example="polynomial",
     by_delta=True,
