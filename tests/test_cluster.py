@@ -170,7 +170,7 @@ def test_snakemakes_slurm_executor_runs_the_steps_as_jobs(site, tmp_path):
     path = write_study(tmp_path / "study.yaml")
     (tmp_path / "config").mkdir()
     YAML().dump({"studies": [path.name]}, tmp_path / "config/config.yaml")
-    options = "--executor slurm --jobs 4 --slurm-status-command squeue --slurm-no-account"
+    options = "--verbose --executor slurm --jobs 4 --slurm-status-command squeue --slurm-no-account"
     options += " --slurm-init-seconds-before-status-checks 2 --seconds-between-status-checks 1"
     # Its job step drops SLURM_CONF, without which this private Slurm cannot be found.
     (tmp_path / "srun").write_text(f'#!/bin/sh\nSLURM_CONF={site.env["SLURM_CONF"]} exec {shutil.which("srun")} "$@"')

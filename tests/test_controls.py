@@ -17,7 +17,7 @@ SMOOTH_01 = {"loss": "smooth_01", "machine": {"kind": "polynomial", "d": [3, 4]}
 
 def controls_of(laboratory, x, y, start):
     untrained = {"theta": np.zeros((*start.shape[:3], len(laboratory.study.t), start.shape[-1]))}
-    found = laboratory.oracle.beside_sample(x, y, start, untrained, laboratory.optima)
+    found = laboratory.oracle.beside_sample(laboratory.learner, x, y, start, untrained, np.arange(start.shape[2]))
     return np.stack([found["control"], found["true_control"]], axis=1)
 
 

@@ -82,6 +82,7 @@ def test_plain_xarray_sees_the_factors(crossed):
 
 def test_effects_are_paired_differences(crossed):
     summary, excess = mcsel.open_summary(crossed.path), mcsel.open_choices(crossed.path).excess_error
+    excess = excess + summary.baseline_gap
     by_sd = excess - excess.sel(sd=0.1)
     by_style = excess.sel(style="far", delta=0) - excess.sel(style="near", delta=0.5)
     for name, change in {"sd": by_sd, "style": by_style}.items():
@@ -103,8 +104,10 @@ def test_no_factor_can_take_a_name_that_the_results_use(crossed, quadratic, tmp_
 def test_new_levels_compute_only_their_conditions_even_as_the_axes_widen(crossed, tmp_path, monkeypatch):
     with blocks_of(16):
         folder = run_here(tmp_path, vary={"sd": {"problem.noise.sd": [0.5]}} | styles("solved"), **CRITERIA)
-    computed, simulate = [], Laboratory.simulate
-    monkeypatch.setattr(Laboratory, "simulate", lambda self, *job: computed.append(self.study) or simulate(self, *job))
+    computed, simulate = [], Laboratory.simulate_from
+    monkeypatch.setattr(
+        Laboratory, "simulate_from", lambda self, *job: computed.append(self.study) or simulate(self, *job)
+    )
     run_here(tmp_path, vary=SD | styles(*STYLES), **CRITERIA)
     assert len(computed) == 5 * 2 * 2
     assert not any(study.problem.noise.sd == 0.5 and study.training is None for study in computed)
@@ -239,6 +242,6 @@ def test_a_run_that_is_killed_as_a_level_is_added_ends_bit_identical(tmp_path):
     with running(tmp_path, "study.yaml") as run:
         wait_for(lambda: first.read_bytes() != before)
         os.killpg(run.pid, signal.SIGKILL)
-    assert "in 1 condition" in mcsel_command("run", "study.yaml", cwd=tmp_path).stdout
+    assert "in each of 2 conditions" in mcsel_command("run", "study.yaml", cwd=tmp_path).stdout
     undisturbed = run_here(tmp_path, "undisturbed", vary=styles("solved", "near"), **study)
     xr.testing.assert_equal(mcsel.open_trace(folder.path), mcsel.open_trace(undisturbed.path))

@@ -103,10 +103,12 @@ def test_a_study_of_a_misread_table_is_computed_again(tmp_path, caplog):
 
 
 def test_replicates_that_an_old_release_got_wrong_are_not_kept(tmp_path, monkeypatch):
-    simulate = Laboratory.simulate
+    simulate = Laboratory.simulate_from
     with monkeypatch.context() as patch:
         patch.setattr(
-            Laboratory, "simulate", lambda *job: (right := simulate(*job)) | {"true_error": right["true_error"] + 1}
+            Laboratory,
+            "simulate_from",
+            lambda *job: (right := simulate(*job)) | {"true_error": right["true_error"] + 1},
         )
         folder = run_here(tmp_path)
     folder.write_plan(folder.read_plan().model_copy(update={"method": 1}))

@@ -36,8 +36,10 @@ def rerun(folder, **changes):
 
 
 def test_a_top_up_computes_only_what_is_new_and_equals_a_single_run(folder, tmp_path, monkeypatch):
-    computed, simulate = [], Laboratory.simulate
-    monkeypatch.setattr(Laboratory, "simulate", lambda self, *job: computed.append(job) or simulate(self, *job))
+    computed, simulate = [], Laboratory.simulate_from
+    monkeypatch.setattr(
+        Laboratory, "simulate_from", lambda self, job: computed.append((job.n, job.replicates)) or simulate(self, job)
+    )
     rerun(folder, replicates=35, n=[32, 64, 128])
     assert [(n, r) for n, replicates in sorted(computed, key=lambda job: job[0]) for r in replicates] == [
         (n, r) for n in (32, 64, 128) for r in range(0 if n == 64 else 24, 35)

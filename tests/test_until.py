@@ -83,7 +83,7 @@ def test_a_killed_run_on_two_workers_ends_at_the_same_count(settled, tmp_path):
     with folder.writing():
         assert not folder.report.exists()
     done = mcsel_command("run", "study.yaml", "--cores", 2, cwd=tmp_path)
-    assert settled.read_plan().stopped in done.stdout
+    assert settled.read_plan().stopped in " ".join(done.stdout.split())
     assert_identical(mcsel.open_trace(folder.path), mcsel.open_trace(settled.path))
     written = folder.report.stat().st_mtime_ns
     mcsel_command("run", "study.yaml", cwd=tmp_path)

@@ -279,7 +279,7 @@ BARELY_TRAINED = {"rate": 0.05, "epochs": 5, "checkpoints": 4, "start": {"kind":
 @pytest.mark.parametrize(
     ("changes", "claim", "advice"),
     [
-        ({"problem": QUADRATIC["problem"] | {"coefficients": [0.5, 0.8, 0.06, 0.3]}}, "c_suboptimal", "begins at n"),
+        ({"problem": QUADRATIC["problem"] | {"coefficients": [0.5, 0.8, 0.06, 0.3]}}, "c_suboptimal", "begins at"),
         ({"problem": SINE}, "c_suboptimal", "add larger sizes"),
         ({"training": BARELY_TRAINED, "machine": {"kind": "polynomial", "d": 3}}, "finite_stopping", "training.epochs"),
         (NETWORK | {"n": [64, 128, 256], "replicates": 50}, "o_size", "often wild"),

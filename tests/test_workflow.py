@@ -41,8 +41,8 @@ def test_snakemake_runs_a_study_once(clone, tmp_path):
     assert not (clone / "results").exists()
 
     output = snakemake(clone, *command)
-    assert "theorem_1 at δ = 0.5: inconclusive" in output
-    assert "Files: results/tiny/" in output
+    assert "inconclusive  theorem_1 at δ = 0.5" in output and len(output.splitlines()) <= 45
+    assert "Report: results/tiny/report.html" in output
     folder = Folder(clone / "results/tiny")
     assert {path.stem for path in folder.logs.glob("*.log")} == {"simulate", "aggregate"}
     assert (folder.figures / "errors_against_t.png").exists() and (clone / "results/index.html").exists()

@@ -26,5 +26,5 @@ class Status(IntEnum):
 
 
 def failed(status: Integers) -> Booleans:
-    """Where the complexity does not estimate what it should. This shows in D_n alone, so criteria can pass such candidates over."""
+    """Where the complexity is unsound. This shows in D_n alone, so criteria can pass such candidates over."""
     return status >= int(Status.NO_LIMIT)  # NumPy would widen the whole array to compare it with an enum.

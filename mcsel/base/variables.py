@@ -82,7 +82,7 @@ CURVES = (
     Variable("path_complexity", "path complexity", needs_population=False,
              description="The first-order effect of each example on its own loss, through the whole of training."),
     Variable("path_control", "control variate of the path", needs_population=True, stored_if=("probed",),
-             description="E_n − E along the path that training takes on the population. It has mean zero."),
+             description="E_n − E along the path that training takes without D_n. It has mean zero."),
     Variable("loo_error", "leave-one-out error", needs_population=False,
              description="Estimated with no refitting; inf where the estimate cannot be trusted."),
     Variable("cv_error", "cross-validated error", needs_population=False,

@@ -42,7 +42,9 @@ def _key_name(key: str) -> str:
 
 
 def _key_text(key: str, value: Any) -> str:
-    return (f"{value:.3g}" if value else "none") if key == "delta" else f"{value:,}" if key == "n" else level_text(value)
+    return (
+        (f"{value:.3g}" if value else "none") if key == "delta" else f"{value:,}" if key == "n" else level_text(value)
+    )
 
 
 def _named(standings: Standings, keys: Sequence[str]) -> str:

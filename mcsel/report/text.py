@@ -80,6 +80,7 @@ def _short_outcome(verdict: dict[str, Any]) -> str:
 def _verdicts(measured: list[dict[str, Any]], by_claim: bool) -> Table:
     """A line for each verdict; or for each claim, with the count of each outcome."""
     table, groups = _table("verdict", "claim", "what it says"), dict[str, list[dict[str, Any]]]()
+    table.expand, table.columns[-1].ratio = True, 1  # In a narrow terminal, only the last column is cut.
     for verdict in measured:
         groups.setdefault(verdict["claim"] if by_claim else heading(verdict), []).append(verdict)
     for name, alike in groups.items():

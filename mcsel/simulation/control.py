@@ -40,21 +40,29 @@ def controls(
 
 
 @np.errstate(all="ignore")
-def path_control(learner: Iterative, truth: TrueError, x: Floats, y: Floats, start: Floats, is_convex: bool) -> Floats:
+def path_control(
+    learner: Iterative, truth: TrueError, x: Floats, y: Floats, start: Floats, is_convex: bool, other: Floats | None
+) -> Floats:
     """E_n − E along the path that the same optimiser takes on the population, with one step for each of the sample's.
 
-    That path does not depend on D_n, so the mean is zero. It lies over (replicate, start, size, t).
+    That path does not depend on D_n, so the mean is zero. It lies over (replicate, start, size, t). At finite epochs,
+    an `other` path that does not depend on D_n either takes its place.
     """
     steps = learner.schedule.steps(y.shape[1])
     schedule = Schedule(learner.schedule.optimiser, steps)
     theta = np.full((*start.shape[:3], len(steps), learner.sizes[-1]), np.nan)
     true_error = np.empty(theta.shape[:-1])
     for size, engine in enumerate(learner.engines):
-        starts = start[:, :, size, : engine.machine.d]
+        d = engine.machine.d
+        starts = start[:, :, size, :d]
         # A start that every replicate shares is trained once.
-        distinct, which = np.unique(starts.reshape(-1, engine.machine.d), axis=0, return_inverse=True)
-        path = _on_population(engine, truth.points, distinct, schedule, is_convex)
-        theta[:, :, size, :, : engine.machine.d] = path[which].reshape(*starts.shape[:2], *path.shape[1:])
+        distinct, which = np.unique(starts.reshape(-1, d), axis=0, return_inverse=True)
+        if other is None:
+            path = _on_population(engine, truth.points, distinct, schedule, is_convex)
+        else:
+            path, which = other[:, :, size, :, :d].reshape(len(which), -1, d), np.arange(len(which))
+            path = _with_limit(engine, truth.points, path, path[:, -1], is_convex) if schedule.has_limit else path
+        theta[:, :, size, :, :d] = path[which].reshape(*starts.shape[:2], *path.shape[1:])
         true_error[:, :, size] = truth(engine, path)[which].reshape(*starts.shape[:2], -1)
     return np.nan_to_num(learner.error(x, y, theta) - true_error, posinf=0, neginf=0)
 
@@ -63,8 +71,10 @@ def _on_population(engine: Engine, population: Points, start: Floats, schedule: 
     if engine.is_quadratic and schedule.optimiser.allows_closed_form:
         return descend_parabola(engine, population, start[:, None], schedule.optimiser, schedule.t).theta[:, 0]
     path = engine.iterate(population, start, schedule.optimiser, schedule.epochs)
-    if not schedule.has_limit:
-        return path
-    # Any point will do for the limit. Only a convex problem's is sure to be near the sample's, and so worth finding.
     last = path[:, -1] if schedule.epochs.size else start
+    return _with_limit(engine, population, path, last, is_convex) if schedule.has_limit else path
+
+
+def _with_limit(engine: Engine, population: Points, path: Floats, last: Floats, is_convex: bool) -> Floats:
+    """Any point will do. Only a convex problem's limit is sure to be near the sample's, and so worth finding."""
     return np.concatenate([path, (engine.minimise(population, last, 50)[0] if is_convex else last)[:, None]], axis=1)

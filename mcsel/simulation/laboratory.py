@@ -77,7 +77,8 @@ class Laboratory:
         """Every variable of the trace, over (replicate, delta, d, t), with any list of decays before d."""
         return simulate_together([self], n, replicates)[0]
 
-    def _simulate(self, sampler: Sampler) -> Curves:
+    def simulate_from(self, sampler: Sampler) -> Curves:
+        """The same, for as many replicates as are trained together."""
         n, replicates = sampler.n, sampler.replicates
         sizes, seeds = self.study.trained_at(n), self.seeds(n, replicates)
         (x, y), start = self.samples(n, replicates, sampler), self.starts(n, replicates)[:, :, sizes]
@@ -116,7 +117,7 @@ def simulate_together(laboratories: Sequence[Laboratory], n: int, replicates: ra
     together, parts = 2 ** int(np.log2(max(1, SAMPLE_VALUES // (n * (width + 1))))), []
     for first in range(0, len(replicates), together):
         sampler = Sampler(n, replicates[first : first + together])
-        parts.append([each._simulate(sampler) for each in laboratories])
+        parts.append([each.simulate_from(sampler) for each in laboratories])
     return [joined(pieces) for pieces in zip(*parts, strict=True)]
 
 

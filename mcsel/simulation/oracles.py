@@ -98,8 +98,19 @@ class SmoothOracle(Oracle):
     ) -> Curves:
         measured = self._near_optimum(learner, x, y, start, curves["theta"], sizes) if self.study.curvature else {}
         if "path_complexity" in curves:
-            measured["path_control"] = path_control(learner, self._true_error, x, y, start, self.study.is_convex)
+            other = self._path_on_another_sample(learner, y.shape[1], start)
+            measured["path_control"] = path_control(learner, self._true_error, x, y, start, self.study.is_convex, other)
         return measured
+
+    def _path_on_another_sample(self, learner: Iterative, n: int, start: Floats) -> Floats | None:
+        """The noise of minibatches shortens Adam's steps, so its path on the population would run far ahead."""
+        schedule = learner.schedule
+        if schedule.optimiser.has_response or schedule.steps_per_epoch(n) == 1 or not schedule.epochs.size:
+            return None
+        assert learner.seeds is not None
+        x, y = zip(*(self.problem.draw(np.random.default_rng(seed), n) for seed in learner.seeds.tolist()), strict=True)
+        until_last_epoch = replace(learner, schedule=schedule._replace(t=schedule.epochs))
+        return until_last_epoch.fit(self.study.machine.prepare(np.array(x)), np.array(y), start)["theta"]
 
     def _near_optimum(
         self, learner: Iterative, x: Floats, y: Floats, start: Floats, theta: Floats, sizes: Integers
