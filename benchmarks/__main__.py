@@ -4,7 +4,17 @@ import argparse
 import subprocess
 import sys
 
-SUITES = ["kernels", "optimisers", "workflow", "scale", "fitting", "quality", "leave_one_out", "calibration"]
+SUITES = [
+    "kernels",
+    "optimisers",
+    "factorial",
+    "workflow",
+    "scale",
+    "fitting",
+    "quality",
+    "leave_one_out",
+    "calibration",
+]
 
 parser = argparse.ArgumentParser(description="Print each suite's figures as Markdown tables.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; by default all")

@@ -121,10 +121,11 @@ class _Assembler:
 
     def _finished(self, summary: xr.Dataset) -> xr.Dataset:
         replicates = self.study.replicates
-        untrained = summary.generalization_error.isnull() & (summary.condition == "not_trained")
-        count = (summary.status_frequency.fillna(untrained) * replicates).round().astype(int)
-        about = {"long_name": "replicates with each status", "description": "status_frequency as a count."}
-        summary["status_count"] = count.drop_attrs(deep=False).assign_attrs(about)
+        share = summary.variables["status_frequency"]
+        untrained = np.arange(len(Status)) == Status.NOT_TRAINED
+        count = (np.where(np.isnan(share.values), untrained, share.values) * replicates).round().astype(int)
+        about = "replicates with each status", "status_frequency as a count."
+        summary["status_count"] = described(list(map(str, share.dims)), count, *about)
         if "test_estimate" in summary:
             tested = [criterion.outcome + "test_error" in self.plan.variables for criterion in self.study.criteria]
             for name in ("test_estimate", "test_estimate_se"):

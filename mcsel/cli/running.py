@@ -1,5 +1,6 @@
 """`mcsel run`, and the steps that the workflow calls."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -14,6 +15,7 @@ def usable_cores() -> int:
 def run(
     studies: list[Path], results: Path, cores: int | None, cluster: str, fresh: bool, dry_run: bool, verbose: bool
 ) -> int:
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     from mcsel.runner.driver import Run
 
     workflow = Run({"studies": studies, "results": results, "cluster": cluster, "fresh": fresh})
@@ -30,6 +32,7 @@ def run(
         succeeded = _snakemake(options, directory / ".mcsel/cache")
     if succeeded and not dry_run:
         workflow.print_findings(verbose=verbose)
+    gc.freeze()  # Collecting the libraries' objects on the way out takes long.
     return 0 if succeeded else 1
 
 

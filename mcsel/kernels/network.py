@@ -36,10 +36,24 @@ kernels_for = cache(NetworkKernels)
 
 @cache
 def _forward(inputs: int, begin: Function, end: Function) -> Function:
-    in_halves = end is not second
+    def in_one_pass(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
+        for j in range(0, len(score), 2 * WIDTH):
+            even = odd = spread(theta[-1])
+            for unit in range(len(work) - 1):
+                first = unit * (inputs + 2)
+                a = b = spread(theta[first + inputs])
+                for k in range(inputs):
+                    a += theta[first + k] * load(x, (k, j))
+                    b += theta[first + k] * load(x, (k, j + WIDTH))
+                a, b = begin(a, load(work, (unit, j)))[1], begin(b, load(work, (unit, j + WIDTH)))[1]
+                outgoing = theta[first + inputs + 1]
+                even, odd = even + outgoing * a, odd + outgoing * b
+                store(work, (unit, j), a)
+                store(work, (unit, j + WIDTH), b)
+            store(score, j, even)
+            store(score, j + WIDTH, odd)
 
-    @pointer(FORWARD)
-    def forward(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
+    def in_halves(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
         scratch, output_bias = len(work) - 1, theta[-1]
         for j in range(0, len(score), WIDTH):
             store(score, j, output_bias)
@@ -47,21 +61,18 @@ def _forward(inputs: int, begin: Function, end: Function) -> Function:
             first = unit * (inputs + 2)
             bias, outgoing = theta[first + inputs], theta[first + inputs + 1]
             for j in range(0, len(score), WIDTH):
-                arriving = spread(bias)
+                z = spread(bias)
                 for k in range(inputs):
-                    arriving += theta[first + k] * load(x, (k, j))
-                first_half, second_half = begin(arriving, load(work, (unit, j)))
+                    z += theta[first + k] * load(x, (k, j))
+                first_half, second_half = begin(z, load(work, (unit, j)))
                 store(work, (unit, j), second_half)
-                if in_halves:
-                    store(work, (scratch, j), first_half)
-                else:
-                    store(score, j, load(score, j) + outgoing * second_half)
-            for j in range(0, len(score) if in_halves else 0, WIDTH):
+                store(work, (scratch, j), first_half)
+            for j in range(0, len(score), WIDTH):
                 active = end(load(work, (scratch, j)), load(work, (unit, j)))
                 store(work, (unit, j), active)
                 store(score, j, load(score, j) + outgoing * active)
 
-    return forward
+    return pointer(FORWARD)(in_one_pass if end is second else in_halves)
 
 
 def _backward(inputs: int, slope: Function) -> Function:

@@ -41,7 +41,8 @@ def _onset(evidence: Evidence, is_met: Callable[[int], bool], until_then: str = 
 
 def tame_fits(evidence: Evidence, sizes: Sequence[int], margin: int = 1) -> Onset:
     """From which the samples' Hessians at these sizes are near the population's, wherever they are trained."""
-    first_n = evidence.summary.first_asymptotic_n.fillna(0).where(evidence.summary.d.isin(sizes), 0).values
+    first_n = np.nan_to_num(evidence.summary.first_asymptotic_n.values, posinf=np.inf)
+    first_n[~np.isin(evidence.plan.d, sizes)] = 0
     tame_from = margin * np.maximum.accumulate(first_n)
     wildest = evidence.plan.name_sizes([evidence.plan.d[first_n.argmax()]])
     until_then = f"fits at {'the largest sizes' if evidence.study.machine.grow else wildest} are often wild"
