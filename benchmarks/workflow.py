@@ -76,6 +76,8 @@ def main(place: Path) -> None:
         for run in ("cold", "warm")
     )
     row("the three default studies, first after installing", cold, f"{1 - warm / cold:.0%} of it compiling")
+    stored = sum(file.stat().st_size for file in (place / "warm").rglob("*") if file.is_file())
+    row("the same, once compiled", warm, f"{stored / 1e6:.0f} MB of results")
     row(
         "`mcsel run` of the starter study",
         usage([*MCSEL, "run", ROOT / "config/studies/starter.yaml"], cwd=place)[0],
