@@ -79,6 +79,8 @@ PROBLEMS = [
     {"kind": "jump", "noise": {"kind": "student", "sd": 1, "df": 9}},
     {"kind": "network", "inputs": 1, "hidden": 3, "noise": GAUSSIAN},
     {"kind": "linear", "coefficients": [1, 2], "noise": GAUSSIAN},
+    {"kind": "linear", "coefficients": [1, 2], "snr": 2, "noise": GAUSSIAN},
+    {"kind": "linear", "coefficients": [1, 2], "snr": 2, "noise": GAUSSIAN | {"sd": 3}},
 ]
 
 

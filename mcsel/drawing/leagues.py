@@ -190,7 +190,7 @@ class LeagueTables:
         used = {mark for column in columns for cell in column.cells if cell for mark in cell.marks}
         notes = {
             BEST: "The best.",
-            TIE: "Tied: not surely behind the best, at the 95% level.",
+            TIE: "Tied: not surely behind the best, at the 95% level for all the comparisons together.",
         }
         notes |= {mark: CAVEATS[name] for name, mark in self.marks.items()}
         notes = {mark: note for mark, note in notes.items() if mark in used}

@@ -69,7 +69,7 @@ def verdict_sentences(verdicts: list[dict[str, Any]]) -> list[str]:
         "fail in at least one setting": len(failed),
         "could be measured only outside their assumptions": outside,
     }
-    counts["are not settled everywhere"] = len(found) - sum(counts.values())
+    counts["are inconclusive in at least one setting"] = len(found) - sum(counts.values())
     singular = {"hold": "holds", "fail": "fails", "are": "is", "their": "its"}
     parts = [
         f"{count} {' '.join(singular.get(word, word) if count == 1 else word for word in words.split())}"
@@ -109,10 +109,13 @@ def short_league(tables: LeagueTables) -> dict[str, Any]:
         title, left_out = f"League at {tables.where(each)}, best first", len(criteria) - len(rows)
     more = f" It has {left_out:,} more rows." * bool(left_out)
     marks = "* best, = tied with the best" if len(settings) == 1 else "= tied with the best"
+    has_caveats = any(tables.marks_of(each, k).strip("*=") for each in settings for k in range(len(criteria)))
+    caveats = "; a letter is a caveat, which the report explains" * has_caveats
+    start = " Training starts within n^−δ of the best parameters." * any(each.keys["delta"] for each in settings)
     filled = [k for k in range(len(headings)) if any(row[k] for row in rows)]
     return {
         "title": title,
         "headings": [headings[k] for k in filled],
         "rows": [[row[k] for k in filled] for row in rows],
-        "note": f"{marks}; a letter is a caveat, which the report explains.{more}",
+        "note": f"{marks}{caveats}.{start}{more}",
     }

@@ -28,18 +28,20 @@ def print_study(folder: Folder, *, verbose: bool = False) -> None:
     plan, verdicts = folder.read_plan(), verdicts_in(folder)
     measured = [verdict for verdict in verdicts if verdict["observed"]]
     untested = {verdict["claim"] for verdict in verdicts} - {verdict["claim"] for verdict in measured}
-    conditions = f" in each of {len(plan.conditions):,} conditions" * bool(plan.factors)
+    conditions = f" in each of {len(plan.conditions):,} conditions" * (len(plan.conditions) > 1)
     title = (
         f"{plan.name}: {plan.replicates:,} replicates{conditions} at n = {', '.join(map(str, sorted(plan.n_order)))}"
     )
     league = json.loads(folder.short_league.read_bytes()) if folder.short_league.exists() else None
     closing = closing_lines(folder, plan)
+    if measured and all(verdict["reason"].startswith("The study is too small") for verdict in measured):
+        closing.insert(0, measured[0]["reason"])
 
-    def screen(*, by_claim: bool, rows: int | None) -> list[RenderableType]:
+    def screen(*, wrap: bool, by_claim: bool, rows: int | None) -> list[RenderableType]:
         parts: list[RenderableType] = (
             [Text(league["title"]), _league(league, rows), Text(league["note"], "dim")] if league else []
         )
-        parts += [_with_reasons(verdicts)] if verbose else [_verdicts(measured, by_claim)] * bool(measured)
+        parts += [_with_reasons(verdicts)] if verbose else [_verdicts(measured, by_claim, wrap)] * bool(measured)
         if untested and not verbose:
             parts.append(
                 Text(f"{len(untested)} claim(s) do not apply to this study; the report and --verbose say why.", "dim")
@@ -48,9 +50,10 @@ def print_study(folder: Folder, *, verbose: bool = False) -> None:
         return [Text(title, "bold"), *(Padding(part, (0, 0, 0, 2), expand=False) for part in parts)]
 
     # Each form is shorter than the one before.
-    for by_claim, rows in ((bool(plan.factors), None), (True, None), (True, 8), (True, 3)):
+    forms = [(True, bool(plan.factors), None), (False, bool(plan.factors), None)]
+    for wrap, by_claim, rows in (*forms, (False, True, None), (False, True, 8), (False, True, 3)):
         with console.capture() as captured:
-            console.print(*screen(by_claim=by_claim, rows=rows), sep="\n")
+            console.print(*screen(wrap=wrap, by_claim=by_claim, rows=rows), sep="\n")
         if verbose or captured.get().count("\n") + 2 <= MOST_LINES:
             break
     lines = [line.rstrip() for line in captured.get().splitlines()]
@@ -77,7 +80,7 @@ def _short_outcome(verdict: dict[str, Any]) -> str:
     return outcome(verdict).replace("outside the theorem's assumptions; measured: ", "outside assumptions: ")
 
 
-def _verdicts(measured: list[dict[str, Any]], by_claim: bool) -> Table:
+def _verdicts(measured: list[dict[str, Any]], by_claim: bool, wrap: bool) -> Table:
     """A line for each verdict; or for each claim, with the count of each outcome."""
     table, groups = _table("verdict", "claim", "what it says"), dict[str, list[dict[str, Any]]]()
     table.expand, table.columns[-1].ratio = True, 1  # In a narrow terminal, only the last column is cut.
@@ -86,7 +89,9 @@ def _verdicts(measured: list[dict[str, Any]], by_claim: bool) -> Table:
     for name, alike in groups.items():
         counts = Counter((_short_outcome(verdict), _COLOURS[verdict["verdict"]]) for verdict in alike)
         found = [Text(words + f" in {count}" * (len(alike) > 1), colour) for (words, colour), count in counts.items()]
-        table.add_row(Text(", ").join(found), Text(name), Text(alike[0]["title"], no_wrap=True, overflow="ellipsis"))
+        table.add_row(
+            Text(", ").join(found), Text(name), Text(alike[0]["title"], no_wrap=not wrap, overflow="ellipsis")
+        )
     return table
 
 

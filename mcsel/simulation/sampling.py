@@ -36,6 +36,11 @@ def draws_key(study: Study) -> Hashable | None:
     return study.seed, problem.width, problem.points, problem.x.model_dump_json(), unit_noise
 
 
+def signal_key(problem: Problem) -> tuple[str, bytes]:
+    """It is the same for problems with the same signal. With `snr`, the noise scales the teacher's θ."""
+    return problem.model_dump_json(exclude={"noise"}), problem.teacher[1].tobytes() if problem.teacher else b""
+
+
 class Sampler:
     """Of some replicates at one n. What it returns is shared, and must not be changed."""
 
@@ -50,7 +55,7 @@ class Sampler:
             return self._each(study.seed, problem, problem.draw)
         x, unit = self._keep("draws", key, lambda: self._each(study.seed, problem, problem.draw_unscaled))
         rows = x.reshape(-1, problem.width)
-        signal = self._keep("signal", (key, problem.model_dump_json(exclude={"noise"})), lambda: problem.signal(rows))
+        signal = self._keep("signal", (key, signal_key(problem)), lambda: problem.signal(rows))
         return x, problem.with_noise(rows, signal, unit.ravel()).reshape(unit.shape)
 
     def _each(self, seed: int, problem: Problem, draw: Callable[..., tuple[Floats, Floats]]) -> tuple[Floats, Floats]:

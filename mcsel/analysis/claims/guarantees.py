@@ -73,7 +73,8 @@ def _printed_bound(evidence: Evidence, radius: float) -> str | None:
     rise = plan.optima[plan.d.index(plan.d_star)].curvature[0] * radius**2 / 2
     covering = np.logaddexp(math.log(8) + plan.d_star * math.log(2 * slope / max(radius, 1e-300)), 0)
     printed = (covering - evidence.study.n[-1] * rise**2 / (512 * value)) / math.log(10)
-    return f"The paper's own bound on that share, at the largest n, is 10^{round(printed, 1) + 0:.1f} at best."
+    bound = f"10^{round(printed, 1) + 0:.1f} at best" + ", which says nothing" * bool(printed >= 0)
+    return f"The paper's own bound on the chance of a large error, at the largest n, is {bound}."
 
 
 def _exponential(evidence: Evidence, window: Window, far: Band, radius: float) -> Finding:

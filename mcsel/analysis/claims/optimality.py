@@ -135,7 +135,7 @@ def o_stopping(evidence: Evidence) -> Iterator[Finding]:
     example="polynomial",
 )
 def o_size(evidence: Evidence) -> Iterator[Finding]:
-    """At the end of training, the size that Criterion O chooses is within O(n^−3/2) of the best fixed size."""
+    """At the end of training, the true error of Criterion O's size is within O(n^−3/2) of the best fixed size's."""
     evidence.require_smooth()
     evidence.require_noise()
     _require_bounded_sizes(evidence)
@@ -156,7 +156,7 @@ def o_size(evidence: Evidence) -> Iterator[Finding]:
     by_delta=True,
 )
 def o_joint(evidence: Evidence) -> Iterator[Finding]:
-    """The size and epoch that Criterion O chooses together are within O(n^−3δ) of the best fixed pair."""
+    """The true error of Criterion O's size and epoch, chosen together, is within O(n^−3δ) of the best fixed pair's."""
     evidence.require_local_start()
     evidence.require_noise()
     _require_bounded_sizes(evidence)
@@ -171,7 +171,8 @@ def o_joint(evidence: Evidence) -> Iterator[Finding]:
     by_delta=True,
 )
 def growing_sizes(evidence: Evidence) -> Iterator[Finding]:
-    """With sizes that grow no faster than n^(1/3), Criterion O is still within O(n^−3δ) of the best fixed pair."""
+    """With sizes that grow no faster than n^(1/3), Criterion O's true error is still within O(n^−3δ) of the best
+    fixed pair's."""
     evidence.require_local_start()
     evidence.require_noise()
     grow = evidence.study.machine.grow
