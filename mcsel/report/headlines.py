@@ -46,11 +46,12 @@ def league_sentences(tables: LeagueTables) -> list[str]:
         f"At {tables.where(standings)}, {_named(tables, best)} {how} a mean excess error of {_excess(standings, best)}."
     ]
     if tied := [criteria[k] for k in others if places[k]]:
-        sentences.append(f"It cannot be told apart from {listed(tied)}.")
+        rivals = listed(tied) if len(tied) <= MOST_PLACES else f"{len(tied)} other criteria"
+        sentences.append(f"It cannot be told apart from {rivals}.")
     if behind := [k for k in others if not places[k]]:
         sentences.append(f"Last is {_named(tables, behind[-1])}, with {_excess(standings, behind[-1])}.")
     if others and any(applies[best] for applies in standings.caveats.values()):
-        sentences.append("The race is not quite even: see the notes under the league.")
+        sentences.append("See the caveats under the league.")
     return sentences
 
 
