@@ -55,12 +55,13 @@ def path_control(
     for size, engine in enumerate(learner.engines):
         d = engine.machine.d
         starts = start[:, :, size, :d]
-        # A start that every replicate shares is trained once.
-        distinct, which = np.unique(starts.reshape(-1, d), axis=0, return_inverse=True)
         if other is None:
+            # A start that every replicate shares is trained once.
+            distinct, which = np.unique(starts.reshape(-1, d), axis=0, return_inverse=True)
             path = _on_population(engine, truth.points, distinct, schedule, is_convex)
         else:
-            path, which = other[:, :, size, :, :d].reshape(len(which), -1, d), np.arange(len(which))
+            path = other[:, :, size, :, :d].reshape(-1, other.shape[3], d)
+            which = np.arange(len(path))
             path = _with_limit(engine, truth.points, path, path[:, -1], is_convex) if schedule.has_limit else path
         theta[:, :, size, :, :d] = path[which].reshape(*starts.shape[:2], *path.shape[1:])
         true_error[:, :, size] = truth(engine, path)[which].reshape(*starts.shape[:2], -1)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from mcsel.simulation.laboratory import Laboratory, joined, simulate_together
-from mcsel.simulation.sampling import draws_key
+from mcsel.simulation.sampling import draws_key, signal_key
 from mcsel.storage.plan import Block
 from mcsel.storage.stored_study import Mapper, StoredCondition, StoredStudy
 from mcsel.study.costs import BLOCK_BYTES, bytes_per_replicate, seconds_per_replicate
@@ -66,7 +66,7 @@ def _families(conditions: Sequence[StoredCondition]) -> Iterator[list[StoredCond
         is_cheap = study.d[-1] <= LARGEST_SHARED and seconds_per_replicate(study, study.n[-1]) < SHARED_SECONDS
         alike.setdefault(key if key and is_cheap else each.number, []).append(each)
     for members in alike.values():
-        members.sort(key=lambda each: each.study.problem.model_dump_json(exclude={"noise"}))
+        members.sort(key=lambda each: signal_key(each.study.problem))
         block_bytes = members[0].whole.plan.block * max(sum(bytes_per_replicate(each.study)) for each in members)
         most = max(1, min(MOST_SHARING, BLOCK_BYTES // block_bytes))
         yield from (members[first : first + most] for first in range(0, len(members), most))
