@@ -8,6 +8,7 @@ from test_problems import DIABETES, LOGISTIC, RANDOM
 
 import mcsel
 from mcsel.simulation.laboratory import Laboratory
+from mcsel.training.samples import Samples
 
 FIXED = {"kind": "local", "direction": "fixed"}
 TEACHER = NETWORK | {"machine": {"kind": "network", "hidden": [2]}}
@@ -17,7 +18,9 @@ SMOOTH_01 = {"loss": "smooth_01", "machine": {"kind": "polynomial", "d": [3, 4]}
 
 def controls_of(laboratory, x, y, start):
     untrained = {"theta": np.zeros((*start.shape[:3], len(laboratory.study.t), start.shape[-1]))}
-    found = laboratory.oracle.beside_sample(laboratory.learner, x, y, start, untrained, np.arange(start.shape[2]))
+    found = laboratory.oracle.beside_sample(
+        laboratory.learner, Samples(x, y), start, untrained, np.arange(start.shape[2])
+    )
     return np.stack([found["control"], found["true_control"]], axis=1)
 
 

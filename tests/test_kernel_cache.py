@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 # Closures that differ only in a captured value, as a network's kernels do in their number of inputs.
@@ -58,3 +59,23 @@ def test_swapped_or_damaged_files_are_compiled_again(run, tmp_path):
     fourth.with_suffix("").with_suffix(".nbi").write_bytes(b"")
     assert run(2, 3, 4, 5) == [14, 21, 28, 35, 0]
     assert run(2, 3, 4, 5) == [14, 21, 28, 35, 4]
+
+
+CURVES = """
+import numpy as np, mcsel
+rng = np.random.default_rng(0)
+x, y = rng.uniform(-1, 1, (3, 450, 6)), rng.uniform(-1, 1, (3, 450))
+for machine, columns in (mcsel.Network(6, 2), 6), (mcsel.Polynomial(7), 1):
+    start = rng.normal(0, 0.3, machine.d)
+    curves = mcsel.trace(machine, "square", x[..., :columns], y, start, rate=0.1, epochs=[0, 5, 40], loo=columns == 1)
+    print(*curves.drop_vars("status").to_dataarray().values.ravel())
+"""
+
+
+def test_a_processor_with_narrower_vectors_gives_the_same_curves():
+    """Kernels are laid out differently without AVX-512."""
+    narrow, own = (
+        np.array(subprocess.check_output([sys.executable, "-c", CURVES], env=os.environ | changes).split(), float)
+        for changes in ({"NUMBA_CPU_NAME": "generic"}, {})
+    )
+    np.testing.assert_allclose(narrow, own, 1e-9, 1e-12)

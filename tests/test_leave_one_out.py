@@ -10,6 +10,7 @@ from mcsel.models.optimisers import Descent
 from mcsel.models.outputs import OUTPUTS
 from mcsel.training.engines import engine_for
 from mcsel.training.learners import Iterative
+from mcsel.training.samples import Samples
 from mcsel.training.schedule import Schedule
 
 EPOCHS = [1, 3, 6, 13, 77, 500]
@@ -182,6 +183,6 @@ def test_studies_and_estimators_get_the_same_values_and_other_curves_keep_their_
     plain, curves = (mcsel.trace(machine, loss, x, y, start, rate=rate, epochs=t, loo=loo) for loo in (False, True))
     assert curves.drop_vars("loo_error").identical(plain)
     learner = Iterative([engine_for(machine, loss)], Schedule(Descent(rate=rate), t))
-    without_complexity = learner.fit(x, y, start[:, None, None], ["loo_error"])
+    without_complexity = learner.fit(Samples(x, y), start[:, None, None], ["loo_error"])
     for name in ("theta", "loo_error"):
         np.testing.assert_array_equal(without_complexity[name][:, 0, 0], curves[name])

@@ -12,6 +12,7 @@ from mcsel.simulation.sampling import Sampler, Stream, generator
 from mcsel.training.engines import engine_for
 from mcsel.training.learners import Iterative, Learner
 from mcsel.training.measurements import Folds
+from mcsel.training.samples import Samples
 from mcsel.training.schedule import Schedule
 
 SIZES = [1, 2, 5, 6]
@@ -39,7 +40,7 @@ def test_every_size_and_fold_agrees_with_its_own_least_squares(seed, n, noise, c
     y = x[..., :2].sum(-1) + noise * rng.normal(size=(3, n))
     x[..., 1] *= unit
     learner, start = learner_of([np.inf]), np.zeros((3, 1, 4, 6))
-    found = learner.fit(x, y, start, ["complexity"]) | Folds(folds).refit(learner, x, y, start)
+    found = learner.fit(Samples(x, y), start, ["complexity"]) | Folds(folds).refit(learner, Samples(x, y), start)
     fold = np.arange(n) * folds // n
     for r, (size, d) in ((r, each) for r in range(3) for each in enumerate(SIZES)):
         design = x[r, :, :d] / np.linalg.norm(x[r, :, :d], axis=0)
@@ -60,11 +61,11 @@ def test_cross_validation_along_the_path_agrees_with_training_on_each_fold(t, de
     x, y, start = rng.normal(size=(11, 47, 6)), rng.normal(size=(11, 47)), rng.normal(size=(11, 2, 4, 6))
     x[4, :, 5] = x[4, :, 2]
     learner, folds = learner_of(t, decay), [slice(0, 9), slice(9, 30), slice(30, 47)]
-    found = learner.cross_validate(x, y, start, folds)
-    assert found == pytest.approx(Learner.cross_validate(learner, x, y, start, folds), rel=1e-10)
+    found = learner.cross_validate(Samples(x, y), start, folds)
+    assert found == pytest.approx(Learner.cross_validate(learner, Samples(x, y), start, folds), rel=1e-10)
     for r in (3, 4):  # A replicate's bits do not depend on its neighbours.
         alone = slice(r, r + 1)
-        assert np.array_equal(found[alone], learner.cross_validate(x[alone], y[alone], start[alone], folds))
+        assert np.array_equal(found[alone], learner.cross_validate(Samples(x[alone], y[alone]), start[alone], folds))
 
 
 PROBLEMS = [
@@ -87,7 +88,7 @@ PROBLEMS = [
 def test_shared_draws_are_what_each_problem_draws_alone():
     sampler = Sampler(37, range(5, 25))
     for study in (study_with(problem=problem) for problem in PROBLEMS):
-        x, y = sampler.samples(study)
+        x, y = sampler.samples(study).arrays()
         for row, replicate in enumerate(sampler.replicates):
             alone = study.problem.draw(generator(study.seed, Stream.SAMPLE, 37, replicate), 37)
             assert np.array_equal(x[row], alone[0]) and np.array_equal(y[row], alone[1])

@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 import mcsel
 from mcsel.models.optimisers import Momentum
 from mcsel.training.complexity import response
+from mcsel.training.samples import Samples
 
 with_jax = needs(find_spec("jax") and find_spec("optax"), "the jax extra, and optax")
 EPOCHS = [0, 1, 4, 12]
@@ -229,7 +230,9 @@ def test_a_replicates_bits_on_the_jax_engine_do_not_depend_on_its_neighbours(bat
     learner, seeds = Iterative([engine_for(machine, Square())], schedule), np.arange(19, dtype=np.uint64)
 
     def curves(rows):
-        return learner.for_run(0, seeds[rows]).fit(x[rows], y[rows], start[rows], ["complexity", "path_complexity"])
+        return learner.for_run(0, seeds[rows]).fit(
+            Samples(x[rows], y[rows]), start[rows], ["complexity", "path_complexity"]
+        )
 
     whole = curves(slice(None))
     for rows in (slice(15, 16), slice(3, 19), slice(18, None)):

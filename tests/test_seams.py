@@ -12,6 +12,7 @@ from mcsel.models.losses import Square
 from mcsel.study import costs
 from mcsel.training.engines import engine_for
 from mcsel.training.learners import Iterative
+from mcsel.training.samples import Samples
 from mcsel.training.schedule import Schedule
 
 
@@ -38,7 +39,7 @@ def test_an_optimiser_of_one_method_trains_on_every_engine_and_gets_no_shortcut(
     learner = Iterative(
         [engine_for(machine, Square())], Schedule(Momentum(rate=0.1, beta=0.9), np.array([0, 1, 30, np.inf]))
     )
-    curves = learner.fit(x, y, start[:, None, None])
+    curves = learner.fit(Samples(x, y), start[:, None, None])
     for r in range(3):
         design, theta, velocity, path = np.c_[np.ones(200), 3**0.5 * x[r]], start[r], 0, []
         for _ in range(31):
@@ -48,7 +49,7 @@ def test_an_optimiser_of_one_method_trains_on_every_engine_and_gets_no_shortcut(
         expected = [path[0], path[1], path[30], np.linalg.lstsq(design, y[r])[0]]
         np.testing.assert_allclose(curves["theta"][r, 0, 0], expected, 1e-9)
     assert not curves["status"].any()
-    complexity = learner.fit(x, y, start[:, None, None], ["complexity"])["complexity"]
+    complexity = learner.fit(Samples(x, y), start[:, None, None], ["complexity"])["complexity"]
     assert np.isnan(complexity[..., 1:3]).all() and (complexity[..., 3] > 0).all()
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from mcsel.elementary import exp, softplus
 from mcsel.kernels.compiling import Function, helper
 from mcsel.kernels.elementary import begin_tanh, end_tanh
-from mcsel.kernels.lanes import spread, where_above
+from mcsel.kernels.lanes import spread_wide, where_above
 
 
 class Activation(NamedTuple):
@@ -71,7 +71,7 @@ def _relu_slope(a: Any) -> Any:
 
 @helper
 def _relu_bend(a: Any) -> Any:
-    return spread(0.0)
+    return spread_wide(0.0)
 
 
 @helper

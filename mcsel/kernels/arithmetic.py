@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import mcsel.kernels.elementary  # noqa: F401 (registers the compiled elementary functions)
 from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import SLOPES, TERMS, UPDATE, Function, compilable, pointer
-from mcsel.kernels.lanes import WIDTH, load, store
+from mcsel.kernels.lanes import WIDE, spread_wide
+from mcsel.kernels.memory import load_wide, store
 from mcsel.kernels.rows import LOSS, LOSS_CURVATURE, LOSS_SLOPE, OUTPUT, OUTPUT_CURVATURE, OUTPUT_SLOPE
 
 
@@ -16,11 +17,11 @@ class LossKernels(NamedTuple):
 
 
 def _get_lanes(array: Floats, index: Any) -> Any:
-    return load(array, index)
+    return load_wide(array, index)
 
 
 def _put_lanes(array: Floats, index: Any, value: Any) -> None:
-    store(array, index, value)
+    store(array, index, spread_wide(value))
 
 
 def _get_one(array: Floats, index: Any) -> Any:
@@ -34,7 +35,7 @@ def _put_one(array: Floats, index: Any, value: Any) -> None:
 @cache
 def loss_kernels(output: Function, loss: Function, *, has_output: bool, on_lanes: bool) -> LossKernels:
     """Lanes are faster, but know only arithmetic and `mcsel.elementary`; on floats, a loss may use all of numba."""
-    step, access = (WIDTH, (_get_lanes, _put_lanes)) if on_lanes else (1, (_get_one, _put_one))
+    step, access = (WIDE, (_get_lanes, _put_lanes)) if on_lanes else (1, (_get_one, _put_one))
     output, loss, get, put = inlines = [compilable(function) for function in (output, loss, *access)]
 
     @pointer(SLOPES, inlines, makes_arrays=not on_lanes)

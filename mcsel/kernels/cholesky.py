@@ -1,11 +1,11 @@
 """Least squares at every size from one Cholesky factor, with one replicate in each lane."""
 
-import numpy as np
 from numba import types
 
 from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import CUBE, MATRIX, VECTOR, helper, kernel
-from mcsel.kernels.lanes import WIDTH, load, signed_root, spread, store
+from mcsel.kernels.lanes import WIDTH, signed_root, spread
+from mcsel.kernels.memory import empty, load, store, zeros
 
 
 @helper
@@ -36,8 +36,8 @@ def nested_minima(hessian: Floats, gradient: Floats) -> tuple[Floats, Floats, Fl
     Then L⁻¹, and the sum of the variance inflation factors, which is not finite if the Hessian is singular.
     """
     count, d = gradient.shape
-    theta, white, inflation = np.zeros((count, d, d)), np.zeros((count, d, d)), np.zeros(count)
-    a, inverse = np.empty((d, d, WIDTH)), np.empty((d, d, WIDTH))
+    theta, white, inflation = zeros((count, d, d)), zeros((count, d, d)), zeros(count)
+    a, inverse = empty((d, d, WIDTH)), empty((d, d, WIDTH))
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):
             for i in range(d):

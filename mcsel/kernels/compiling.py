@@ -28,6 +28,7 @@ SLOPES = types.void(VECTOR, VECTOR, VECTOR, types.float64, VECTOR)  # y, weight,
 TERMS = types.void(VECTOR, VECTOR, types.float64, MATRIX)  # y, score, setting -> ψ, ψ′, ψ″, q, q′, q″
 # theta, gradient, memory, settings, decay -> theta, memory, and a gradient of 0 for the next step
 UPDATE = types.void(VECTOR, VECTOR, MATRIX, VECTOR, types.float64)
+SPECTRA = types.void(CUBE, MATRIX, CUBE)  # symmetric matrices -> ascending eigenvalues, eigenvectors as rows
 # What every pass over the points takes: the x, y and weight of `Points`, the machine's workspace, the loss's setting.
 Inputs = tuple[Floats, Floats, Floats, Floats, float]
 INPUTS = types.Tuple((STACK, CUBE, CUBE, MATRIX, types.float64))
@@ -72,6 +73,9 @@ class Pointer(types.WrapperAddressProtocol):
         (result,) = compiled.overloads.values()
         self._compiled, self._numba_type_ = compiled, types.FunctionType(result.signature)
         self._address = types.CompileResultWAP(result).__wrapper_address__()
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._compiled(*arguments)
 
     def __wrapper_address__(self) -> int:
         return self._address

@@ -1,19 +1,19 @@
 """Plain descent's w(λ, t) = ε Σ_(k<t) (1 − ελ)^k, from the binary digits of t."""
 
-import numpy as np
 from numba import types
 
 from mcsel.base.arrays import Floats, Integers
 from mcsel.kernels.compiling import CUBE, INDICES, kernel
-from mcsel.kernels.lanes import WIDTH, load, spread, store
+from mcsel.kernels.lanes import WIDTH, spread
+from mcsel.kernels.memory import empty, load, store, zeros
 
 
 @kernel(CUBE(CUBE, types.float64, INDICES))
 def responses(curvature: Floats, rate: float, epochs: Integers) -> Floats:
     """w as (group, t, d), for λ of shape (group, t or 1, d). No step divides by λ, or cancels when ελ is small."""
     groups, curvature_epochs, d = curvature.shape
-    weights = np.empty((groups, len(epochs), d))
-    values, sums = np.zeros(groups * d + WIDTH), np.empty(groups * d + WIDTH)
+    weights = empty((groups, len(epochs), d))
+    values, sums = zeros(groups * d + WIDTH), empty(groups * d + WIDTH)
     for t in range(len(epochs)):
         for group in range(groups if t < curvature_epochs else 0):
             for i in range(d):

@@ -1,11 +1,11 @@
 """Many steps at once of plain descent's Δ ← (1 − ελ)Δ + ε · slope/n, along an axis of curvature λ."""
 
-import numpy as np
 from numba import types
 
 from mcsel.base.arrays import Floats, Integers
 from mcsel.kernels.compiling import INDICES, MATRIX, STACK, kernel
 from mcsel.kernels.descent_response import responses
+from mcsel.kernels.memory import empty
 from mcsel.kernels.rows import KEPT, ON_NEW, ON_OLD, STRIDE_ROWS
 
 
@@ -17,7 +17,7 @@ def stride_weights(curvature: Floats, rate: float, steps: Integers, n: int) -> F
     """
     replicates, d = curvature.shape
     totals = responses(curvature.reshape(replicates, 1, d), rate, steps)
-    weights = np.empty((replicates, len(steps), STRIDE_ROWS, d))
+    weights = empty((replicates, len(steps), STRIDE_ROWS, d))
     for r in range(replicates):
         for stride in range(len(steps)):
             k = max(steps[stride], 1)

@@ -8,7 +8,8 @@ from numba import types
 from mcsel.base.arrays import Floats
 from mcsel.kernels import compiling as takes
 from mcsel.kernels.compiling import Function, Inputs, array_helper, helper, over_points
-from mcsel.kernels.lanes import WIDTH, load, spread, store, where_above
+from mcsel.kernels.lanes import WIDE, spread_wide, where_above
+from mcsel.kernels.memory import empty, load_wide, store, zeros
 from mcsel.kernels.products import combine_four, dot
 from mcsel.kernels.rows import KEPT, LOSS, LOSS_SLOPE, ON_NEW, ON_OLD, OUTPUT_SLOPE, TERM_ROWS
 from mcsel.kernels.surface import curvature_in_score, points_of
@@ -16,7 +17,7 @@ from mcsel.kernels.surface import curvature_in_score, points_of
 
 @helper
 def _project(axes: Floats, rows: Floats, out: Floats) -> None:
-    for j in range(0, out.shape[1], WIDTH):
+    for j in range(0, out.shape[1], WIDE):
         for i in range(0, len(axes), 4):
             along = combine_four(axes, i, rows, j)
             for offset in range(4):
@@ -27,33 +28,32 @@ def _project(axes: Floats, rows: Floats, out: Floats) -> None:
 def _solve(weights: Floats, state: Any, derivatives: Any, least_free: float, out: Any) -> None:
     """Solve for each example's left-out slope, q′ + q″ J′Δ. `out` gets score + J′Δ, that slope and, unless empty, Δ."""
     (gradients, displacement, slopes), (values, curvatures), (score, new_slopes, moved) = state, derivatives, out
-    for j in range(0, len(score), WIDTH):
-        kept = on_old = on_new = spread(0.0)
+    for j in range(0, len(score), WIDE):
+        kept = on_old = on_new = spread_wide(0.0)
         for i in range(weights.shape[1]):
-            along = load(gradients, (i, j))
+            along = load_wide(gradients, (i, j))
             square = along * along
-            kept += weights[KEPT, i] * along * load(displacement, (i, j))
+            kept += weights[KEPT, i] * along * load_wide(displacement, (i, j))
             on_old += weights[ON_OLD, i] * square
             on_new += weights[ON_NEW, i] * square
-        old, slope = load(slopes, j), load(values, (LOSS_SLOPE, j)) * load(values, (OUTPUT_SLOPE, j))
-        known, free = kept + on_old * old, 1.0 - load(curvatures, j) * on_new
-        new = where_above(free, least_free, (slope + load(curvatures, j) * known) / free, np.nan)
-        store(score, j, load(score, j) + known + on_new * new)
+        old, slope = load_wide(slopes, j), load_wide(values, (LOSS_SLOPE, j)) * load_wide(values, (OUTPUT_SLOPE, j))
+        known, free = kept + on_old * old, 1.0 - load_wide(curvatures, j) * on_new
+        new = where_above(free, least_free, (slope + load_wide(curvatures, j) * known) / free, np.nan)
+        store(score, j, load_wide(score, j) + known + on_new * new)
         store(new_slopes, j, new)
         for i in range(weights.shape[1] if len(moved) else 0):
-            pushed = load(gradients, (i, j)) * (weights[ON_OLD, i] * old + weights[ON_NEW, i] * new)
-            store(moved, (i, j), weights[KEPT, i] * load(displacement, (i, j)) + pushed)
+            pushed = load_wide(gradients, (i, j)) * (weights[ON_OLD, i] * old + weights[ON_NEW, i] * new)
+            store(moved, (i, j), weights[KEPT, i] * load_wide(displacement, (i, j)) + pushed)
 
 
 @array_helper
 def _score_displaced(forward: Function, x: Floats, work: Floats, theta: Floats, moved: Floats, score: Floats) -> None:
     """Each example's score at θ plus its column of `moved`. A machine reads no fewer examples than this at once."""
-    few = 2 * WIDTH
-    inputs, narrow, scores, displaced = np.empty((len(x), few)), work[:, :few].copy(), np.empty(few), theta.copy()
+    few = WIDE
+    inputs, narrow, scores, displaced = empty((len(x), few)), work[:, :few].copy(), empty(few), theta.copy()
     for j in range(len(score)):
         for k in range(len(x) if j % few == 0 else 0):
-            store(inputs, (k, 0), load(x, (k, j)))
-            store(inputs, (k, WIDTH), load(x, (k, j + WIDTH)))
+            store(inputs, (k, 0), load_wide(x, (k, j)))
         for k in range(len(theta)):
             displaced[k] = theta[k] + moved[k, j]
         forward(displaced, inputs, narrow, scores)
@@ -76,18 +76,19 @@ def left_out_errors(
     (x, y, weight, work, setting), (held, axes, gauss_newton, back) = inputs, curvature
     theta, weights, advances, least_free, carried, turn = strides
     (replicates, stops, d), size = theta.shape, y.shape[2]
-    error = np.zeros((replicates, stops))
-    values, rows = np.empty((TERM_ROWS, size)), np.empty((d, size))
-    gradients, displacement = np.empty((d + 3, size)), np.empty((d + 3, size))
-    moved, in_theta = np.empty((d if len(back) else 0, size)), np.empty((d + 3, size))
-    score, curvatures, slopes, spare_slopes = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    error = zeros((replicates, stops))
+    values, rows = empty((TERM_ROWS, size)), empty((d, size))
+    gradients, displacement = empty((d + 3, size)), empty((d + 3, size))
+    moved, in_theta = empty((d if len(back) else 0, size)), empty((d + 3, size))
+    score, curvatures, slopes, spare_slopes = empty(size), empty(size), empty(size), empty(size)
     for r in range(replicates):
         tiled_x, targets, shares = points_of(r, x, y, weight)
         for tile in range(len(targets)):
             forward(held[r], tiled_x[tile], work, score)
             terms(targets[tile], score, setting, values)
-            for j in range(size):
-                curvatures[j], slopes[j] = curvature_in_score(values, j, gauss_newton), 0.0
+            for j in range(0, size, WIDE):
+                store(curvatures, j, curvature_in_score(values, j, gauss_newton))
+                store(slopes, j, spread_wide(0.0))
             jacobian(held[r], tiled_x[tile], work, rows)
             _project(axes[r], rows, gradients)
             if len(turn):

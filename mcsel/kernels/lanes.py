@@ -1,7 +1,8 @@
 """A short vector of doubles as a numba type, with the arithmetic of a float.
 
 Loops written with it keep their sums in registers across an inner loop of unknown length, which LLVM's own
-vectoriser will not do. LLVM maps the vector to whatever registers the processor has.
+vectoriser will not do. LLVM maps the vector to whatever registers the processor has. In arithmetic between two
+widths, the narrower is repeated.
 """
 
 import operator
@@ -9,84 +10,87 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 8
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+# Two registers' worth, so that the processor always has a second operation to start while it waits for the first.
+WIDE = 16 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 8
+# The rows of a matrix that a product works on at once, each in WIDTH lanes.
+ROWS = 2 * WIDE // WIDTH
 _I32 = ir.IntType(32)
 
 
-class LanesType(types.Type):
-    pass
+class Lanes(types.Type):
+    def __init__(self, width: int) -> None:
+        super().__init__(f"Lanes{width}")
+        self.width = width
 
 
-LANES = LanesType("Lanes")
+def vector_of(width: int) -> Any:
+    return ir.VectorType(ir.DoubleType(), width)
 
 
-@register_model(LanesType)
+@register_model(Lanes)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, vector_of(kind.width))
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_I32, len(order)), order))
+def shuffled(builder: Any, order: list[int], vector: Any, second: Any = None) -> Any:
+    return builder.shuffle_vector(vector, second or vector, ir.Constant(ir.VectorType(_I32, len(order)), order))
 
 
-def _widened(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == LANES:
-        return value
-    number = context.cast(builder, value, kind, types.float64)
-    return _shuffle(builder, builder.insert_element(_VECTOR(None), number, _I32(0)), [0] * WIDTH)
+def widened(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+    if not isinstance(kind, Lanes):
+        number = context.cast(builder, value, kind, types.float64)
+        value = builder.insert_element(vector_of(1)(None), number, _I32(0))
+    count = value.type.count
+    return value if count == width else shuffled(builder, [lane % count for lane in range(width)], value)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array_type, index_type = signature.args[:2]
-    array = context.make_array(array_type)(context, builder, arguments[0])
-    index = cgutils.unpack_tuple(builder, arguments[1]) if array_type.ndim > 1 else [arguments[1]]
-    kinds = index_type if array_type.ndim > 1 else [index_type]
-    index = [context.cast(builder, value, kind, types.intp) for value, kind in zip(index, kinds, strict=True)]
-    return builder.bitcast(cgutils.get_item_pointer(context, builder, array_type, array, index), _VECTOR.as_pointer())
+def _widest(*kinds: Any) -> Lanes | None:
+    return max((kind for kind in kinds if isinstance(kind, Lanes)), key=lambda kind: kind.width, default=None)
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """The WIDTH values of a row that start at `index`. There is no bounds check and no negative index."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8, typ=_VECTOR)
-
-    return LANES(array, index), generate
+def _operands(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    pairs = zip(arguments, signature.args, strict=True)
+    return [widened(context, builder, *pair, signature.return_type.width) for pair in pairs]
 
 
-@intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = _widened(context, builder, arguments[2], value)
-        builder.store(vector, _address(context, builder, signature, arguments), align=8)
+def _spreader(width: int) -> Any:
+    @intrinsic
+    def spread(_: Any, value: Any) -> Any:
+        """The same number in every lane; lanes of this width stay as they are."""
+        return Lanes(width)(value), lambda *call: _operands(*call)[0]
 
-    return types.void(array, index, value), generate
+    return spread
 
 
-@intrinsic
-def spread(_: Any, value: Any) -> Any:
-    """The same number in every lane."""
-    return LANES(value), lambda context, builder, _, arguments: _widened(context, builder, arguments[0], value)
+spread, spread_wide, spread_rows = _spreader(WIDTH), _spreader(WIDE), _spreader(ROWS * WIDTH)
+
+
+def _fold(builder: Any, vector: Any, run: int) -> Any:
+    """The sum of each run of lanes, by halves."""
+    while run := run // 2:
+        lanes = range(vector.type.count)
+        halves = (shuffled(builder, [lane for lane in lanes if lane // run % 2 == half], vector) for half in (0, 1))
+        vector = builder.fadd(*halves)
+    return vector
 
 
 @intrinsic
 def total(_: Any, value: Any) -> Any:
-    """The sum of the lanes, by halves."""
-
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector, half = arguments[0], WIDTH // 2
-        while half:
-            halves = (_shuffle(builder, vector, list(range(first, first + half))) for first in (0, half))
-            vector, half = builder.fadd(*halves), half // 2
-        return builder.extract_element(vector, _I32(0))
+        return builder.extract_element(_fold(builder, arguments[0], value.width), _I32(0))
 
     return types.float64(value), generate
+
+
+@intrinsic
+def totals(_: Any, value: Any) -> Any:
+    """Of each WIDTH lanes in turn."""
+    return Lanes(value.width // WIDTH)(value), lambda context, builder, _, given: _fold(builder, given[0], WIDTH)
 
 
 @intrinsic
@@ -94,9 +98,7 @@ def clip(_: Any, value: Any, limit: Any) -> Any:
     """A float or lanes, held within ±limit. NaN passes through."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result, bound = arguments
-        if value == LANES:
-            bound = _widened(context, builder, bound, limit)
+        result, bound = _operands(context, builder, signature, arguments) if _widest(value) else arguments
         for beyond, edge in ((">", bound), ("<", builder.fneg(bound))):
             result = builder.select(builder.fcmp_ordered(beyond, result, edge), edge, result)
         return result
@@ -109,17 +111,16 @@ def where_above(_: Any, value: Any, threshold: Any, then: Any, otherwise: Any) -
     """Lane by lane, `then` if value > threshold, else `otherwise`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        left, right, *choices = (
-            _widened(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True)
-        )
+        left, right, *choices = _operands(context, builder, signature, arguments)
         return builder.select(builder.fcmp_ordered(">", left, right), *choices)
 
-    return LANES(value, threshold, then, otherwise), generate
+    return value(value, threshold, then, otherwise), generate
 
 
 def _call(builder: Any, name: str, *vectors: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * len(vectors))
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64"), vectors)
+    kind = vectors[0].type
+    signature = ir.FunctionType(kind, [kind] * len(vectors))
+    return builder.call(builder.module.declare_intrinsic(f"llvm.{name}.v{kind.count}f64", (), signature), vectors)
 
 
 @intrinsic
@@ -129,7 +130,7 @@ def signed_root(_: Any, square: Any, sign: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _call(builder, "copysign", _call(builder, "sqrt", arguments[0]), arguments[1])
 
-    return LANES(LANES, LANES), generate
+    return square(square, square), generate
 
 
 @intrinsic
@@ -137,7 +138,7 @@ def low_bits_as_exponent(_: Any, value: Any) -> Any:
     """The power of two whose biased exponent is in the low bits of a float or lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = ir.VectorType(ir.IntType(64), WIDTH) if value == LANES else ir.IntType(64)
+        bits = ir.VectorType(ir.IntType(64), value.width) if _widest(value) else ir.IntType(64)
         return builder.bitcast(builder.shl(builder.bitcast(arguments[0], bits), bits(52)), arguments[0].type)
 
     return value(value), generate
@@ -145,12 +146,11 @@ def low_bits_as_exponent(_: Any, value: Any) -> Any:
 
 def _define(instruction: str, *operators: Any) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        operands = (_widened(context, builder, *pair) for pair in zip(arguments, signature.args, strict=True))
-        return getattr(builder, instruction)(*operands, flags=("contract",))
+        return getattr(builder, instruction)(*_operands(context, builder, signature, arguments), flags=("contract",))
 
     for symbol in operators:
-        type_callable(symbol)(lambda _: lambda left, right: LANES if LANES in (left, right) else None)
-        for pair in ((LANES, LANES), (LANES, types.Number), (types.Number, LANES)):
+        type_callable(symbol)(lambda _: lambda left, right: _widest(left, right))
+        for pair in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
             lower_builtin(symbol, *pair)(generate)
 
 
@@ -161,8 +161,8 @@ _define("fdiv", operator.truediv)
 
 
 def _define_unary(symbol: Any, generate: Any) -> None:
-    type_callable(symbol)(lambda _: lambda value: LANES if value == LANES else None)
-    lower_builtin(symbol, LANES)(lambda context, builder, signature, arguments: generate(builder, arguments[0]))
+    type_callable(symbol)(lambda _: lambda value: _widest(value))
+    lower_builtin(symbol, Lanes)(lambda context, builder, signature, arguments: generate(builder, arguments[0]))
 
 
 _define_unary(operator.neg, lambda builder, value: builder.fneg(value))

@@ -1,10 +1,9 @@
 """The score θ·x on the first d rows of `x`, and its derivatives."""
 
-import numpy as np
-
 from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, JACOBIAN, pointer
-from mcsel.kernels.products import add_dots, add_products, combine, multiply
+from mcsel.kernels.memory import empty
+from mcsel.kernels.products import add_dots, add_weighted_lower, combine
 
 
 @pointer(FORWARD)
@@ -29,10 +28,5 @@ def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
 
 @pointer(GRAM, makes_arrays=True)
 def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
-    scaled = np.empty((3, x.shape[1]))
-    for f in range(len(factors)):
-        for first in range(0, len(theta), 3):
-            end = min(first + 3, len(theta))
-            for k in range(first, end):
-                multiply(factors[f], x[k], scaled[k - first])
-            add_products(scaled, x, out[f][first:end], end)
+    rows = x[: len(theta)]
+    add_weighted_lower(factors, rows, rows, out, 0, empty((len(factors), 3, x.shape[1])))

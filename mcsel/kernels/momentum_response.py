@@ -1,10 +1,10 @@
 """Momentum's w(λ, t): where t steps lead on a parabola of curvature λ, from a unit gradient."""
 
-import numpy as np
 from numba import types
 
 from mcsel.base.arrays import Floats, Integers
 from mcsel.kernels.compiling import CUBE, INDICES, kernel
+from mcsel.kernels.memory import empty
 
 
 @kernel(CUBE(CUBE, types.float64, types.float64, INDICES))
@@ -15,7 +15,7 @@ def responses(curvature: Floats, rate: float, beta: float, steps: Integers) -> F
     binary digit of t.
     """
     groups, curvature_epochs, d = curvature.shape
-    weights = np.empty((groups, len(steps), d))
+    weights = empty((groups, len(steps), d))
     for group in range(groups):
         for t in range(len(steps)):
             for i in range(d):

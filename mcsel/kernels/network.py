@@ -5,22 +5,33 @@ The last row of `x` is ones, so a unit's parameters are its coefficients on the 
 """
 
 from functools import cache, cached_property
+from typing import Any
 
 from mcsel.base.arrays import Floats
 from mcsel.kernels.activations import ACTIVATIONS, second
-from mcsel.kernels.compiling import BACKWARD, FORWARD, JACOBIAN, Function, pointer
-from mcsel.kernels.lanes import WIDTH, load, spread, store, total
-from mcsel.kernels.network_gram import gram_for
-from mcsel.kernels.products import add_dots, add_totals, dot, multiply
+from mcsel.kernels.compiling import BACKWARD, FORWARD, GRAM, JACOBIAN, Function, helper, pointer
+from mcsel.kernels.lanes import WIDE, spread_wide, total
+from mcsel.kernels.memory import empty, load_wide, store
+from mcsel.kernels.products import add_dots, add_weighted_lower, dot
 
 
 class NetworkKernels:
     """Those that run at every epoch are compiled for this many inputs, which unrolls their loops."""
 
     def __init__(self, inputs: int, activation: str) -> None:
-        self._activation = own = ACTIVATIONS[activation]
-        self.forward, self.backward = _forward(inputs, own.begin, own.end), _backward(inputs, own.slope)
-        self.forward_twin = _forward(inputs, own.begin_twin, own.end)
+        self._inputs, self._activation = inputs, ACTIVATIONS[activation]
+
+    @cached_property
+    def forward(self) -> Function:
+        return _forward(self._inputs, self._activation.begin, self._activation.end)
+
+    @cached_property
+    def forward_twin(self) -> Function:
+        return _forward(self._inputs, self._activation.begin_twin, self._activation.end)
+
+    @cached_property
+    def backward(self) -> Function:
+        return _backward(self._inputs, self._activation.slope)
 
     @cached_property
     def jacobian(self) -> Function:
@@ -28,7 +39,7 @@ class NetworkKernels:
 
     @cached_property
     def gram(self) -> Function:
-        return gram_for(self._activation.slope, self._activation.bend)
+        return _gram(self._activation.slope, self._activation.bend)
 
 
 kernels_for = cache(NetworkKernels)
@@ -37,40 +48,34 @@ kernels_for = cache(NetworkKernels)
 @cache
 def _forward(inputs: int, begin: Function, end: Function) -> Function:
     def in_one_pass(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
-        for j in range(0, len(score), 2 * WIDTH):
-            even = odd = spread(theta[-1])
+        for j in range(0, len(score), WIDE):
+            summed = spread_wide(theta[-1])
             for unit in range(len(work) - 1):
                 first = unit * (inputs + 2)
-                a = b = spread(theta[first + inputs])
+                z = spread_wide(theta[first + inputs])
                 for k in range(inputs):
-                    a += theta[first + k] * load(x, (k, j))
-                    b += theta[first + k] * load(x, (k, j + WIDTH))
-                a, b = begin(a, load(work, (unit, j)))[1], begin(b, load(work, (unit, j + WIDTH)))[1]
-                outgoing = theta[first + inputs + 1]
-                even, odd = even + outgoing * a, odd + outgoing * b
-                store(work, (unit, j), a)
-                store(work, (unit, j + WIDTH), b)
-            store(score, j, even)
-            store(score, j + WIDTH, odd)
+                    z += theta[first + k] * load_wide(x, (k, j))
+                active = begin(z, load_wide(work, (unit, j)))[1]
+                summed += theta[first + inputs + 1] * active
+                store(work, (unit, j), active)
+            store(score, j, summed)
 
     def in_halves(theta: Floats, x: Floats, work: Floats, score: Floats) -> None:
-        scratch, output_bias = len(work) - 1, theta[-1]
-        for j in range(0, len(score), WIDTH):
-            store(score, j, output_bias)
+        scratch, output_bias = len(work) - 1, spread_wide(theta[-1])
         for unit in range(scratch):
             first = unit * (inputs + 2)
             bias, outgoing = theta[first + inputs], theta[first + inputs + 1]
-            for j in range(0, len(score), WIDTH):
-                z = spread(bias)
+            for j in range(0, len(score), WIDE):
+                z = spread_wide(bias)
                 for k in range(inputs):
-                    z += theta[first + k] * load(x, (k, j))
-                first_half, second_half = begin(z, load(work, (unit, j)))
+                    z += theta[first + k] * load_wide(x, (k, j))
+                first_half, second_half = begin(z, load_wide(work, (unit, j)))
                 store(work, (unit, j), second_half)
                 store(work, (scratch, j), first_half)
-            for j in range(0, len(score), WIDTH):
-                active = end(load(work, (scratch, j)), load(work, (unit, j)))
+            for j in range(0, len(score), WIDE):
+                active = end(load_wide(work, (scratch, j)), load_wide(work, (unit, j)))
                 store(work, (unit, j), active)
-                store(score, j, load(score, j) + outgoing * active)
+                store(score, j, (load_wide(score, j) if unit else output_bias) + outgoing * active)
 
     return pointer(FORWARD)(in_one_pass if end is second else in_halves)
 
@@ -83,22 +88,28 @@ def _backward(inputs: int, slope: Function) -> Function:
             first = unit * (inputs + 2)
             outgoing = theta[first + inputs + 1]
             # As many inputs as there are registers for ride along with the pass that finds the unit's slopes.
-            on_outgoing = on_bias = a = b = c = d = spread(0.0)
-            for j in range(0, len(slopes), WIDTH):
-                outer, active = load(slopes, j), load(work, (unit, j))
+            on_outgoing = on_bias = a = b = c = d = spread_wide(0.0)
+            for j in range(0, len(slopes), WIDE):
+                outer, active = load_wide(slopes, j), load_wide(work, (unit, j))
                 inner = outer * slope(active)
                 on_outgoing += outer * active
                 on_bias += inner
-                a += inner * load(x, (0, j))
+                a += inner * load_wide(x, (0, j))
                 if inputs > 1:
-                    b += inner * load(x, (1, j))
+                    b += inner * load_wide(x, (1, j))
                 if inputs > 2:
-                    c += inner * load(x, (2, j))
+                    c += inner * load_wide(x, (2, j))
                 if inputs > 3:
-                    d += inner * load(x, (3, j))
+                    d += inner * load_wide(x, (3, j))
                 if inputs > 4:
                     store(work, (scratch, j), outgoing * inner)
-            add_totals(gradient, first, inputs, outgoing * a, outgoing * b, outgoing * c, outgoing * d)
+            gradient[first] += outgoing * total(a)
+            if inputs > 1:
+                gradient[first + 1] += outgoing * total(b)
+            if inputs > 2:
+                gradient[first + 2] += outgoing * total(c)
+            if inputs > 3:
+                gradient[first + 3] += outgoing * total(d)
             if inputs > 4:
                 add_dots(work[scratch], x, gradient[first:], 4, inputs)
             gradient[first + inputs] += outgoing * total(on_bias)
@@ -108,21 +119,54 @@ def _backward(inputs: int, slope: Function) -> Function:
     return backward
 
 
+@helper
+def _fill_jacobian(slope: Function, theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
+    width, size = x.shape
+    for unit in range(len(work) - 1):
+        first = unit * (width + 1)
+        outgoing = theta[first + width]
+        for j in range(0, size, WIDE):
+            active = load_wide(work, (unit, j))
+            gain = outgoing * slope(active)
+            store(rows, (first + width, j), active)
+            for k in range(width):
+                store(rows, (first + k, j), gain * load_wide(x, (k, j)))
+    for j in range(0, size, WIDE):
+        store(rows, (len(rows) - 1, j), spread_wide(1.0))
+
+
 @cache
 def _jacobian(slope: Function) -> Function:
     @pointer(JACOBIAN)
     def jacobian(theta: Floats, x: Floats, work: Floats, rows: Floats) -> None:
-        width = len(x)
-        for j in range(0, x.shape[1], WIDTH):
-            store(rows, (len(rows) - 1, j), 1.0)
-        for unit in range(len(work) - 1):
-            first = unit * (width + 1)
-            outgoing, inner = theta[first + width], rows[first + width - 1]
-            for j in range(0, x.shape[1], WIDTH):
-                active = load(work, (unit, j))
-                store(inner, j, outgoing * slope(active))
-                store(rows, (first + width, j), active)
-            for k in range(width - 1):
-                multiply(inner, x[k], rows[first + k])
+        _fill_jacobian(slope, theta, x, work, rows)
 
     return jacobian
+
+
+@helper
+def _add_gram(slope: Function, bend: Function, given: Any, room: tuple[Floats, Floats, Floats], out: Floats) -> None:
+    (theta, x, work, factors, slopes), (rows, weighted, bent) = given, room
+    (width, size), scratch = x.shape, len(work) - 1
+    _fill_jacobian(slope, theta, x, work, rows)
+    add_weighted_lower(factors, rows, rows, out, 0, weighted)
+    # The score's second derivatives lie within units. In two weights they are σ″/σ′ · x times the first.
+    for unit in range(scratch):
+        first = unit * (width + 1)
+        for j in range(0, size, WIDE):
+            outer, active = load_wide(slopes, j), load_wide(work, (unit, j))
+            store(bent, (0, j), outer * bend(active))
+            store(work, (scratch, j), outer * slope(active))
+        add_weighted_lower(bent, rows[first : first + width], x, out, first, weighted)
+        add_dots(work[scratch], x, out[0, first + width][first:], 0, width)
+
+
+@cache
+def _gram(slope: Function, bend: Function) -> Function:
+    @pointer(GRAM, makes_arrays=True)
+    def gram(theta: Floats, x: Floats, work: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
+        size = x.shape[1]
+        room = empty((len(theta), size)), empty((len(factors), 3, size)), empty((1, size))
+        _add_gram(slope, bend, (theta, x, work, factors, slopes), room, out)
+
+    return gram

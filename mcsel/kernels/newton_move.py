@@ -5,15 +5,19 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from mcsel.base.arrays import FLAT, ROUNDING, Floats
+from mcsel.base.arrays import FLAT, ROUNDING, Floats, Integers
 from mcsel.kernels import compiling as takes
-from mcsel.kernels.compiling import array_helper, helper
+from mcsel.kernels.compiling import Function, helper, kernel
+from mcsel.kernels.lanes import WIDTH
+from mcsel.kernels.memory import empty, zeros
+from mcsel.kernels.spectra import spectra
 
 # Convergence is quadratic, so after a step this small θ is right to rounding.
 LAST_STEP = 1e-7
 # No step moves θ by more than this share of its length, which keeps the search in its own basin.
 LONGEST_STEP = 0.25
 FIRST_DAMPING = 1e-4
+LARGEST_IN_LANES = 32
 
 
 @helper
@@ -64,32 +68,87 @@ def searches_from(start: Floats) -> tuple[Floats, Floats, Floats]:
     return numbers, vectors, np.zeros((replicates, d, d))
 
 
-@array_helper
-def move(search: Any, error: float, gradient: Floats, hessian: Floats, decay: float, iterations: int) -> None:
-    """Given the surface at the trial, without its decay, take the trial or refuse it, and set the next or end."""
-    (numbers, vectors, axes), d = search, len(gradient)
-    objective = error + (decay / 2 * _length(vectors[TRIAL]) ** 2 if decay else 0.0)
-    is_downhill = numbers[FOUND] > 0 or objective <= numbers[OBJECTIVE] + ROUNDING * abs(numbers[OBJECTIVE])
-    is_taken = is_downhill and np.isfinite(_length(hessian.ravel()))
+def spectra_for(d: int) -> tuple[Function, int]:
+    """With how many it solves at once. A search may be alone, so LAPACK takes over sooner than it does elsewhere."""
+    if d <= LARGEST_IN_LANES:
+        return spectra, WIDTH
+    from mcsel.kernels.lapack import spectra_by_lapack
+
+    return spectra_by_lapack, 1
+
+
+@helper
+def _objective(vectors: Floats, error: float, decay: float) -> float:
+    length = _length(vectors[TRIAL])
+    return error + (decay / 2 * length * length if decay else 0.0)
+
+
+@helper
+def is_downhill(numbers: Floats, vectors: Floats, error: float, decay: float) -> bool:
+    """A trial that is not is refused, whatever its derivatives."""
+    least = numbers[OBJECTIVE]
+    return numbers[FOUND] > 0 or _objective(vectors, error, decay) <= least + ROUNDING * abs(least)
+
+
+@helper
+def _judge(numbers: Floats, vectors: Floats, error: float, hessian: Floats, decay: float, iterations: int) -> bool:
+    """Given the surface at the trial, without its decay, take the trial or refuse it. The search may end here."""
+    size = 0.0
+    for i in range(len(hessian)):
+        size += _length(hessian[i])
+    is_taken = is_downhill(numbers, vectors, error, decay) and size < np.inf
     numbers[DAMPING] = max(numbers[DAMPING] / 3, 1e-16) if is_taken else 4 * numbers[DAMPING]
-    for k in range(d if is_taken else 0):
+    numbers[OBJECTIVE] = _objective(vectors, error, decay) if is_taken else numbers[OBJECTIVE]
+    for k in range(len(hessian) if is_taken else 0):
         vectors[BEST, k] = vectors[TRIAL, k]
     is_stuck = not is_taken and (numbers[TRIALS] == 0 or numbers[DAMPING] > 1e16)
-    if numbers[FOUND] > 0 or is_stuck or numbers[TRIALS] >= iterations:
-        numbers[ENDED] = 1.0
-        return
-    if is_taken:
-        numbers[OBJECTIVE] = objective
-        curvature, eigenvectors = np.linalg.eigh(hessian)
-        for i in range(d):
-            vectors[CURVATURE, i], vectors[SLOPE, i] = curvature[i] + decay, 0.0
-            for k in range(d):
-                axes[k, i] = eigenvectors[k, i]
-                vectors[SLOPE, i] += axes[k, i] * (gradient[k] + decay * vectors[BEST, k])
+    numbers[ENDED] = numbers[FOUND] > 0 or is_stuck or numbers[TRIALS] >= iterations
+    return is_taken
+
+
+@helper
+def _propose(numbers: Floats, vectors: Floats, axes: Floats) -> None:
     scale = 1 + _length(vectors[BEST])
     numbers[FOUND] = _step(vectors[CURVATURE], vectors[SLOPE], scale, numbers[DAMPING], vectors[STEP])
     numbers[TRIALS] += 1
-    for k in range(d):
+    for k in range(len(axes)):
         vectors[TRIAL, k] = vectors[BEST, k]
-        for i in range(d):
-            vectors[TRIAL, k] -= axes[k, i] * vectors[STEP, i]
+        for i in range(len(axes)):
+            vectors[TRIAL, k] -= axes[i, k] * vectors[STEP, i]
+
+
+@kernel(
+    types.void(
+        types.FunctionType(takes.SPECTRA),
+        SEARCHES,
+        takes.INDICES,
+        types.Tuple((takes.VECTOR, takes.MATRIX, takes.CUBE)),
+        types.float64,
+        types.int64,
+    )
+)
+def move(to_spectra: Function, searches: Any, which: Integers, surface: Any, decay: float, iterations: int) -> None:
+    """One move for these searches, given the error, gradient and Hessian at each one's trial. The last is spoilt."""
+    (numbers, vectors, axes), (error, gradient, hessian), d = searches, surface, surface[1].shape[1]
+    has_moved, moved = zeros(len(which)), 0
+    for k in range(len(which)):
+        r = which[k]
+        if _judge(numbers[r], vectors[r], error[k], hessian[k], decay, iterations) and not numbers[r, ENDED]:
+            for i in range(d if moved < k else 0):
+                for j in range(d):
+                    hessian[moved, i, j] = hessian[k, i, j]
+            has_moved[k], moved = 1.0, moved + 1
+    values, rows, taken = empty((moved, d)), empty((moved, d, d)), 0
+    to_spectra(hessian[:moved], values, rows)
+    for k in range(len(which)):
+        r = which[k]
+        if has_moved[k]:
+            for i in range(d):
+                vectors[r, CURVATURE, i], slope = values[taken, i] + decay, 0.0
+                for j in range(d):
+                    axes[r, i, j] = rows[taken, i, j]
+                    slope += rows[taken, i, j] * (gradient[k, j] + decay * vectors[r, BEST, j])
+                vectors[r, SLOPE, i] = slope
+            taken += 1
+        if not numbers[r, ENDED]:
+            _propose(numbers[r], vectors[r], axes[r])

@@ -8,17 +8,18 @@ from typing import Any
 
 from mcsel.base.arrays import Floats
 from mcsel.kernels.compiling import helper
-from mcsel.kernels.lanes import WIDTH, load, spread, store, total
+from mcsel.kernels.lanes import ROWS, WIDE, WIDTH, spread_rows, spread_wide, total, totals
+from mcsel.kernels.memory import add_first, load, load_rows, load_wide, store
 
 
 @helper
 def combine_four(coefficients: Floats, first: int, rows: Floats, j: int) -> tuple[Any, Any, Any, Any]:
-    """Σ_k coefficients[i, k] · rows[k, j:], for the four i from `first`."""
+    """WIDE lanes of Σ_k coefficients[i, k] · rows[k, j:], for the four i from `first`."""
     last = len(coefficients) - 1
     second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
-    a = b = c = d = spread(0.0)
+    a = b = c = d = spread_wide(0.0)
     for k in range(coefficients.shape[1]):
-        row = load(rows, (k, j))
+        row = load_wide(rows, (k, j))
         a += coefficients[first, k] * row
         b += coefficients[second, k] * row
         c += coefficients[third, k] * row
@@ -27,87 +28,73 @@ def combine_four(coefficients: Floats, first: int, rows: Floats, j: int) -> tupl
 
 
 @helper
-def add_products(left: Floats, right: Floats, out: Floats, width: int) -> None:
-    """out[i, k] += left[i] · right[k] for k < width."""
-    for i in range(0, len(out), 3):
-        i1, i2 = min(i + 1, len(out) - 1), min(i + 2, len(out) - 1)
-        for k in range(0, width, 2):
-            k1 = min(k + 1, width - 1)
-            a0 = a1 = a2 = b0 = b1 = b2 = spread(0.0)
-            for j in range(0, left.shape[1], WIDTH):
-                l0, l1, l2 = load(left, (i, j)), load(left, (i1, j)), load(left, (i2, j))
-                a, b = load(right, (k, j)), load(right, (k1, j))
-                a0, a1, a2 = a0 + a * l0, a1 + a * l1, a2 + a * l2
-                b0, b1, b2 = b0 + b * l0, b1 + b * l1, b2 + b * l2
-            _add_pair(out, i, k, width, a0, b0)
-            _add_pair(out, i + 1, k, width, a1, b1)
-            _add_pair(out, i + 2, k, width, a2, b2)
+def _add_patch(left: Floats, i: int, right: Floats, k: int, out: Floats, corner: tuple[int, int], width: int) -> None:
+    """Three rows of `left` from i, times at most `width` rows of `right` from k, into `out` from its `corner`."""
+    second, third = min(i + 1, len(left) - 1), min(i + 2, len(left) - 1)
+    a = b = c = spread_rows(0.0)
+    for j in range(0, left.shape[1], WIDTH):
+        others = load_rows(right, (k, j))
+        a += others * load(left, (i, j))
+        b += others * load(left, (second, j))
+        c += others * load(left, (third, j))
+    row, column = corner
+    add_first(out, (row, column), totals(a), width)
+    if second > i:
+        add_first(out, (row + 1, column), totals(b), width)
+    if third > second:
+        add_first(out, (row + 2, column), totals(c), width)
 
 
 @helper
-def _add_pair(out: Floats, i: int, k: int, width: int, first: Any, second: Any) -> None:
-    if i < len(out):
-        out[i, k] += total(first)
-        if k + 1 < width:
-            out[i, k + 1] += total(second)
+def add_products(left: Floats, right: Floats, out: Floats) -> None:
+    """out[i, k] += left[i] · right[k]"""
+    for k in range(0, len(right), ROWS):
+        for i in range(0, len(left), 3):
+            _add_patch(left, i, right, k, out, (i, k), len(right) - k)
+
+
+@helper
+def add_weighted_lower(factors: Floats, left: Floats, right: Floats, out: Floats, corner: int, room: Floats) -> None:
+    """out[f, corner + i, corner + k] += Σ factors[f] · left[i] · right[k] for k ≤ i, and for a few k beyond.
+
+    `room` has three rows for each of `factors`.
+    """
+    for i in range(0, len(left), 3):
+        count = min(3, len(left) - i)
+        for f in range(len(factors)):
+            for row in range(count):
+                for j in range(0, left.shape[1], WIDE):
+                    store(room, (f, row, j), load_wide(factors, (f, j)) * load_wide(left, (i + row, j)))
+        end = min(i + count, len(right))
+        for k in range(0, end, ROWS):
+            for f in range(len(factors)):
+                _add_patch(room[f, :count], 0, right, k, out[f], (corner + i, corner + k), len(right) - k)
 
 
 @helper
 def add_dots(vector: Floats, rows: Floats, out: Floats, first: int, count: int) -> None:
     """out[k] += vector · rows[k] for k from `first` up to `count`."""
-    for k in range(first, count, 5):
-        rest = count - k
-        a = b = c = d = e = spread(0.0)
-        for j in range(0, len(vector), WIDTH):
-            factor = load(vector, j)
-            a += factor * load(rows, (k, j))
-            if rest > 1:
-                b += factor * load(rows, (k + 1, j))
-            if rest > 2:
-                c += factor * load(rows, (k + 2, j))
-            if rest > 3:
-                d += factor * load(rows, (k + 3, j))
-            if rest > 4:
-                e += factor * load(rows, (k + 4, j))
-        add_totals(out, k, rest, a, b, c, d)
-        if rest > 4:
-            out[k + 4] += total(e)
-
-
-@helper
-def add_totals(out: Floats, first: int, count: int, a: Any, b: Any, c: Any, d: Any) -> None:
-    """Add the first `count` of these sums to `out`, from `first` on."""
-    out[first] += total(a)
-    if count > 1:
-        out[first + 1] += total(b)
-    if count > 2:
-        out[first + 2] += total(c)
-    if count > 3:
-        out[first + 3] += total(d)
+    for k in range(first, count, ROWS):
+        even = odd = spread_rows(0.0)
+        for j in range(0, len(vector), 2 * WIDTH):
+            even += load_rows(rows, (k, j)) * load(vector, j)
+            odd += load_rows(rows, (k, j + WIDTH)) * load(vector, j + WIDTH)
+        add_first(out, k, totals(even + odd), count - k)
 
 
 @helper
 def dot(left: Floats, right: Floats) -> float:
-    even = odd = spread(0.0)
-    for j in range(0, len(left), 2 * WIDTH):
-        even += load(left, j) * load(right, j)
-        odd += load(left, j + WIDTH) * load(right, j + WIDTH)
-    return total(even + odd)
-
-
-@helper
-def multiply(left: Floats, right: Floats, out: Floats) -> None:
-    for j in range(0, len(out), WIDTH):
-        store(out, j, load(left, j) * load(right, j))
+    product = spread_wide(0.0)
+    for j in range(0, len(left), WIDE):
+        product += load_wide(left, j) * load_wide(right, j)
+    return total(product)
 
 
 @helper
 def combine(coefficients: Floats, rows: Floats, out: Floats) -> None:
     """out = Σ_k coefficients[k] · rows[k]; rows past the last coefficient are ignored."""
-    for j in range(0, len(out), 2 * WIDTH):
-        even = odd = spread(0.0)
+    for j in range(0, len(out), WIDE):
+        combined = spread_wide(0.0)
         for k in range(len(coefficients)):
-            even += coefficients[k] * load(rows, (k, j))
-            odd += coefficients[k] * load(rows, (k, j + WIDTH))
-        store(out, j, even)
-        store(out, j + WIDTH, odd)
+            combined += coefficients[k] * load_wide(rows, (k, j))
+        store(out, j, combined)

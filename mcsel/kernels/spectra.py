@@ -6,16 +6,17 @@ matrix's bits do not depend on its neighbours.
 """
 
 import numpy as np
-from numba import types
 
 from mcsel.base.arrays import EPSILON, Floats
-from mcsel.kernels.compiling import CUBE, MATRIX, helper, kernel
-from mcsel.kernels.lanes import WIDTH, load, signed_root, spread, store, where_above
+from mcsel.kernels.compiling import SPECTRA, helper, pointer
+from mcsel.kernels.lanes import WIDE, WIDTH, signed_root, spread, where_above
+from mcsel.kernels.memory import empty, load, load_wide, store, zeros
 
 # Matrices are scaled to a largest entry of 1, beside which this much is rounding.
 NEGLIGIBLE = EPSILON / 4
 # For each eigenvalue, as in LAPACK. About two are needed.
 MOST_STEPS = 30
+STEPS_AT_ONCE, COLUMNS = 8, 2 * WIDE // WIDTH
 
 
 @helper
@@ -57,8 +58,8 @@ def _multiply_reflections(a: Floats, axes: Floats) -> None:
     for i in range(0, d, 2):
         upper, lower = axes[i], axes[i + 1]
         for j in range(d):
-            store(upper, (j, 0), 1.0 * (j == i))
-            store(lower, (j, 0), 1.0 * (j == i + 1))
+            store(upper, (j, 0), spread(j == i))
+            store(lower, (j, 0), spread(j == i + 1))
         for k in range(i + 1, d):
             first = second = spread(0.0)
             for j in range(k):
@@ -109,17 +110,19 @@ def _step(diagonal: Floats, beside: Floats, last: Floats, shift: Floats, rows: i
 
 
 @helper
-def _rotate(axes: Floats, turns: Floats, count: int) -> None:
-    for k in range(0, len(turns), 2):
-        even, odd = load(axes, (0, k, 0)), load(axes, (0, k + 1, 0))
-        for i in range(count):
-            cos, sin = load(turns, (i, 0)), load(turns, (i, WIDTH))
-            first, second = load(axes, (i + 1, k, 0)), load(axes, (i + 1, k + 1, 0))
-            store(axes, (i, k, 0), sin * first + cos * even)
-            store(axes, (i, k + 1, 0), sin * second + cos * odd)
-            even, odd = cos * first - sin * even, cos * second - sin * odd
-        store(axes, (count, k, 0), even)
-        store(axes, (count, k + 1, 0), odd)
+def _rotate(axes: Floats, turns: Floats, counts: Floats) -> None:
+    """Several steps' rotations on a few columns at a time, which stay in cache through them all."""
+    for k in range(0, len(axes) - 1, COLUMNS):
+        for step in range(len(counts)):
+            even, odd = load_wide(axes, (0, k, 0)), load_wide(axes, (0, k, WIDE))
+            for i in range(int(counts[step])):
+                cos, sin = load(turns, (step, i, 0)), load(turns, (step, i, WIDTH))
+                first, second = load_wide(axes, (i + 1, k, 0)), load_wide(axes, (i + 1, k, WIDE))
+                store(axes, (i, k, 0), sin * first + cos * even)
+                store(axes, (i, k, WIDE), sin * second + cos * odd)
+                even, odd = cos * first - sin * even, cos * second - sin * odd
+            store(axes, (int(counts[step]), k, 0), even)
+            store(axes, (int(counts[step]), k, WIDE), odd)
 
 
 @helper
@@ -135,27 +138,28 @@ def _put(matrix: Floats, a: Floats, lane: int) -> float:
     return largest + poison
 
 
-@kernel(types.Tuple((MATRIX, CUBE))(types.Array(types.float64, 3, "A")))
-def spectra(matrices: Floats) -> tuple[Floats, Floats]:
-    """Ascending eigenvalues, and eigenvectors as rows."""
-    count, d = matrices.shape[:2]
-    values, vectors = np.empty((count, d)), np.empty((count, d, d))
-    a, axes, turns = np.empty((d, d, WIDTH)), np.zeros((d + 1, (d + 1) | 1, WIDTH)), np.empty((d, 2 * WIDTH))
-    diagonal, beside, pushed = np.zeros((d + 1, WIDTH)), np.zeros((d, WIDTH)), np.empty((d, WIDTH))
-    last, ranks, shift, scale = np.empty(WIDTH), np.empty(WIDTH), np.zeros(WIDTH), np.empty(WIDTH)
+@pointer(SPECTRA, makes_arrays=True)
+def spectra(matrices: Floats, values: Floats, vectors: Floats) -> None:
+    """The eigenvalues are NaN for a matrix that is not finite, or if the steps do not converge."""
+    count, d = values.shape
+    a, axes = empty((d, d, WIDTH)), zeros((d + 1, (d + COLUMNS - 1) | 1, WIDTH))
+    turns, counts = empty((STEPS_AT_ONCE, d, 2 * WIDTH)), empty(STEPS_AT_ONCE)
+    diagonal, beside, pushed = zeros((d + 1, WIDTH)), zeros((d, WIDTH)), empty((d, WIDTH))
+    last, ranks, shift, scale = empty(WIDTH), empty(WIDTH), zeros(WIDTH), empty(WIDTH)
     for first in range(0, count, WIDTH):
         for lane in range(WIDTH):
             scale[lane], last[lane] = _put(matrices[min(first + lane, count - 1)], a, lane), d - 1
         _tridiagonalise(a, diagonal, beside, pushed)
         _multiply_reflections(a, axes)
-        for _ in range(MOST_STEPS * d):
-            furthest = _aim(diagonal, beside, last, shift)
+        for step in range(MOST_STEPS * d):
+            furthest, held = _aim(diagonal, beside, last, shift), step % STEPS_AT_ONCE
+            counts[held] = furthest
+            if furthest:
+                _step(diagonal, beside, last, shift, furthest + 1, turns[held])
+            if not furthest or held == STEPS_AT_ONCE - 1:
+                _rotate(axes, turns, counts[: held + 1])
             if not furthest:
                 break
-            _step(diagonal, beside, last, shift, furthest + 1, turns)
-            _rotate(axes, turns, furthest)
-        else:
-            raise np.linalg.LinAlgError("Eigenvalues did not converge")
         for i in range(d):
             rank = spread(0.0)
             for k in range(d):
@@ -164,7 +168,6 @@ def spectra(matrices: Floats) -> tuple[Floats, Floats]:
             store(ranks, 0, rank)
             for lane in range(min(WIDTH, count - first)):
                 place = int(ranks[lane])
-                values[first + lane, place] = diagonal[i, lane] * scale[lane]
+                values[first + lane, place] = np.nan if last[lane] else diagonal[i, lane] * scale[lane]
                 for k in range(d):
                     vectors[first + lane, place, k] = axes[i, k, lane]
-    return values, vectors

@@ -8,31 +8,9 @@ from numba import types
 from mcsel.base.arrays import Floats, Integers
 from mcsel.kernels import compiling as takes
 from mcsel.kernels.compiling import Function, Inputs, helper, over_points
+from mcsel.kernels.memory import empty, zeros
 from mcsel.kernels.rows import MEMORY_ROWS
 from mcsel.kernels.streams import SEEDS, shuffle
-
-
-@helper
-def _add_gradients(
-    forward: Function,
-    forward_twin: Function,
-    backward: Function,
-    to_slopes: Function,
-    points: Any,
-    room: Any,
-    theta: Floats,
-    gradient: Floats,
-) -> None:
-    """Of every run. The first is the real one; the others are its twins, whose examples have other weights."""
-    (x, y, weights), (work, score, scratch, setting) = points, room
-    for tile in range(len(y)):
-        for run in range(len(theta)):
-            if run:
-                forward_twin(theta[run], x[tile], work, score)
-            else:
-                forward(theta[run], x[tile], work, score)
-            to_slopes(y[tile], weights[run, tile], score, setting, scratch)
-            backward(theta[run], x[tile], work, score, gradient[run])
 
 
 @helper
@@ -50,6 +28,41 @@ def _gather(points: Any, places: Any, chosen: Integers, batch: Any) -> None:
                 batch_x[tile, row, j] = x[source, row, spot]
             for run in range(len(weights)):
                 batch_weights[run, tile, j] = share * weights[run, source, spot]
+
+
+@helper
+def _train(
+    forward: Function,
+    forward_twin: Function,
+    backward: Function,
+    to_slopes: Function,
+    update: Function,
+    points: Any,
+    batches: Any,
+    room: Any,
+    state: Any,
+    epochs: tuple[int, int],
+) -> None:
+    """Every run, through these epochs. The first is the real one; the others are its twins, with other weights."""
+    batch, seed, places, order, gathered = batches
+    (work, score, scratch, setting, settings, decay), (theta, gradient, memory) = room, state
+    x, y, weights = gathered if batch else points
+    for epoch in range(epochs[0], epochs[1]):
+        if batch:
+            shuffle(seed[0], epoch, order)
+        for step in range(-(-len(order) // batch) if batch else 1):
+            if batch:
+                _gather(points, places, order[step * batch : (step + 1) * batch], gathered)
+            for tile in range(len(y)):
+                for run in range(len(theta)):
+                    if run:
+                        forward_twin(theta[run], x[tile], work, score)
+                    else:
+                        forward(theta[run], x[tile], work, score)
+                    to_slopes(y[tile], weights[run, tile], score, setting, scratch)
+                    backward(theta[run], x[tile], work, score, gradient[run])
+            for run in range(len(theta)):
+                update(theta[run], gradient[run], memory[run], settings, decay)
 
 
 _PLACES = types.UniTuple(types.Array(types.uint32, 1, "C"), 2)
@@ -87,28 +100,21 @@ def iterate(
     """
     (x, y, _, work, setting), (batch, seeds, places, batch_x), (replicates, d) = inputs, batches, start.shape
     runs, n, (tiles, _, size) = weights.shape[1], len(places[0]), batch_x.shape
-    path, order = np.empty((replicates, runs, len(epochs), d)), np.zeros(n, np.int32)
-    theta, gradient, memory = np.empty((runs, d)), np.zeros((runs, d)), np.empty((runs, MEMORY_ROWS, d))
-    room = work, np.empty(size), np.empty(size), setting
-    gathered = batch_x, np.empty((tiles, size)), np.empty((runs, tiles, size))
+    path, order = empty((replicates, runs, len(epochs), d)), np.zeros(n, np.int32)
+    room = work, empty(size), empty(size), setting, settings, decay
+    gathered = batch_x, empty((tiles, size)), empty((runs, tiles, size))
     for r in range(replicates):
-        points = x[r % len(x)], y[r % len(y)], weights[r % len(weights)]
-        stepped_on = gathered if batch else points
+        points, shuffled = (
+            (x[r % len(x)], y[r % len(y)], weights[r % len(weights)]),
+            (batch, seeds[r:], places, order, gathered),
+        )
+        theta, _, _ = state = empty((runs, d)), zeros((runs, d)), zeros((runs, MEMORY_ROWS, d))
         for run in range(runs):
             for k in range(d):
                 theta[run, k] = start[r, k]
-                for row in range(MEMORY_ROWS):
-                    memory[run, row, k] = 0.0
         for t in range(len(epochs)):
-            for epoch in range(epochs[t - 1] if t else 0, epochs[t]):
-                if batch:
-                    shuffle(seeds[r], epoch, order)
-                for step in range(-(-n // batch) if batch else 1):
-                    if batch:
-                        _gather(points, places, order[step * batch : (step + 1) * batch], gathered)
-                    _add_gradients(forward, forward_twin, backward, to_slopes, stepped_on, room, theta, gradient)
-                    for run in range(runs):
-                        update(theta[run], gradient[run], memory[run], settings, decay)
+            stretch = epochs[t - 1] if t else 0, epochs[t]
+            _train(forward, forward_twin, backward, to_slopes, update, points, shuffled, room, state, stretch)
             for run in range(runs):
                 for k in range(d):
                     path[r, run, t, k] = theta[run, k]

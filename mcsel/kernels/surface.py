@@ -1,11 +1,14 @@
 """Errors and moments for any machine and loss."""
 
-import numpy as np
+from typing import Any
+
 from numba import types
 
 from mcsel.base.arrays import Floats
 from mcsel.kernels import compiling as takes
-from mcsel.kernels.compiling import Function, Inputs, array_helper, helper, kernel, over_points
+from mcsel.kernels.compiling import Function, Inputs, array_helper, helper, over_points
+from mcsel.kernels.lanes import WIDE
+from mcsel.kernels.memory import empty, load_wide, store, zeros
 from mcsel.kernels.products import dot
 from mcsel.kernels.rows import LOSS, LOSS_CURVATURE, LOSS_SLOPE, OUTPUT_CURVATURE, OUTPUT_SLOPE, TERM_ROWS
 
@@ -15,30 +18,11 @@ def points_of(r: int, x: Floats, y: Floats, weight: Floats) -> tuple[Floats, Flo
     return x[r % len(x)], y[r % len(y)], weight[r % len(weight)]
 
 
-@kernel(takes.MATRIX(types.FunctionType(takes.FORWARD), takes.CUBE, takes.MATRIX, takes.VECTOR))
-def scores(forward: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
-    """Over (tile, example), for one replicate's tiles."""
-    out = np.empty((len(x), x.shape[2]))
-    for tile in range(len(x)):
-        forward(theta, x[tile], work, out[tile])
-    return out
-
-
-@kernel(takes.CUBE(*map(types.FunctionType, (takes.FORWARD, takes.JACOBIAN)), takes.CUBE, takes.MATRIX, takes.VECTOR))
-def jacobians(forward: Function, jacobian: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
-    """The scores' gradients in θ, over (tile, parameter, example)."""
-    score, out = np.empty(x.shape[2]), np.empty((len(x), len(theta), x.shape[2]))
-    for tile in range(len(x)):
-        forward(theta, x[tile], work, score)
-        jacobian(theta, x[tile], work, out[tile])
-    return out
-
-
 @over_points(takes.MATRIX, (takes.FORWARD, takes.TERMS), takes.CUBE)
 def errors(forward: Function, terms: Function, inputs: Inputs, theta: Floats) -> Floats:
     """The weighted mean loss at each θ."""
-    (x, y, weight, work, setting), error = inputs, np.zeros(theta.shape[:2])
-    score, values = np.empty(y.shape[2]), np.empty((TERM_ROWS, y.shape[2]))
+    (x, y, weight, work, setting), error = inputs, zeros(theta.shape[:2])
+    score, values = empty(y.shape[2]), empty((TERM_ROWS, y.shape[2]))
     for r in range(len(theta)):
         tiled_x, tiled_y, tiled_weight = points_of(r, x, y, weight)
         for tile in range(len(tiled_y)):
@@ -50,17 +34,54 @@ def errors(forward: Function, terms: Function, inputs: Inputs, theta: Floats) ->
 
 
 @helper
-def curvature_in_score(values: Floats, j: int, gauss_newton: bool) -> float:
-    """The second derivative of example j's loss in its score, by the chain rule through the output function."""
-    through_output = (0.0 if gauss_newton else 1.0) * values[LOSS_SLOPE, j] * values[OUTPUT_CURVATURE, j]
-    return values[LOSS_CURVATURE, j] * values[OUTPUT_SLOPE, j] * values[OUTPUT_SLOPE, j] + through_output
+def curvature_in_score(values: Floats, j: int, gauss_newton: bool) -> Any:
+    """The second derivative in its score of each example's loss from j on, by the chain rule through the output."""
+    slope = load_wide(values, (OUTPUT_SLOPE, j))
+    through_output = load_wide(values, (LOSS_SLOPE, j)) * load_wide(values, (OUTPUT_CURVATURE, j))
+    return load_wide(values, (LOSS_CURVATURE, j)) * slope * slope + (0.0 if gauss_newton else 1.0) * through_output
+
+
+@array_helper
+def room_for_moments(size: int) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    return empty((TERM_ROWS, size)), empty((2, size)), empty(size), empty(size), zeros(size)
 
 
 @helper
-def _mirror(matrix: Floats) -> None:
-    for i in range(len(matrix)):
-        for k in range(i):
-            matrix[k, i] = matrix[i, k]
+def add_moments(
+    forward: Function,
+    backward: Function,
+    gram: Function,
+    terms: Function,
+    points: Any,
+    work: Floats,
+    setting: float,
+    theta: Floats,
+    gauss_newton: bool,
+    room: Any,
+    sums: Any,
+) -> float:
+    """`moments` at one θ. It returns the error and, if `sums` has any matrices, adds the gradient and them to it."""
+    (x, y, weight), (values, factors, score, slopes, no_slopes), (gradient, matrices) = points, room, sums
+    error = 0.0
+    for tile in range(len(y)):
+        forward(theta, x[tile], work, score)
+        terms(y[tile], score, setting, values)
+        error += dot(weight[tile], values[LOSS])
+        if not len(matrices):
+            continue
+        for j in range(0, len(score), WIDE):
+            share = load_wide(weight, (tile, j))
+            slope = load_wide(values, (LOSS_SLOPE, j)) * load_wide(values, (OUTPUT_SLOPE, j))
+            store(slopes, j, share * slope)
+            store(factors, (0, j), share * curvature_in_score(values, j, gauss_newton))
+            store(factors, (1, j), share * slope * slope)
+        backward(theta, x[tile], work, slopes, gradient)
+        gram(theta, x[tile], work, factors[: len(matrices)], no_slopes if gauss_newton else slopes, matrices)
+    for which in range(len(matrices)):
+        for i in range(len(theta)):
+            for k in range(i):
+                matrices[which, k, i] = matrices[which, i, k]
+    return error
 
 
 _MOMENTS = types.Tuple((takes.MATRIX, takes.CUBE, types.Array(types.float64, 5, "C")))
@@ -83,29 +104,14 @@ def moments(
 
     With `gauss_newton`, the Hessian leaves out the machine's own second derivative.
     """
-    (x, y, weight, work, setting), matrices = inputs, 2 if with_outer else 1
-    (replicates, checkpoints, d), size = theta.shape, y.shape[2]
-    error, gradient = np.zeros((replicates, checkpoints)), np.zeros(theta.shape)
-    second = np.zeros((replicates, checkpoints, matrices, d, d))
-    values, factors = np.empty((TERM_ROWS, size)), np.empty((2, size))
-    score, slopes = np.empty(size), np.empty(size)
-    wanted, second_order_slopes = factors[:matrices], np.zeros(size) if gauss_newton else slopes
+    (x, y, weight, work, setting), (replicates, checkpoints, d) = inputs, theta.shape
+    error, gradient, room = empty((replicates, checkpoints)), zeros(theta.shape), room_for_moments(y.shape[2])
+    second = zeros((replicates, checkpoints, 2 if with_outer else 1, d, d))
     for r in range(replicates):
-        tiled_x, tiled_y, tiled_weight = points_of(r, x, y, weight)
+        points = points_of(r, x, y, weight)
         for t in range(checkpoints):
-            at = theta[r, t]
-            for tile in range(len(tiled_y)):
-                x_tile, share = tiled_x[tile], tiled_weight[tile]
-                forward(at, x_tile, work, score)
-                terms(tiled_y[tile], score, setting, values)
-                for j in range(size):
-                    slope = values[LOSS_SLOPE, j] * values[OUTPUT_SLOPE, j]
-                    slopes[j] = share[j] * slope
-                    factors[0, j] = share[j] * curvature_in_score(values, j, gauss_newton)
-                    factors[1, j] = slopes[j] * slope
-                error[r, t] += dot(share, values[LOSS])
-                backward(at, x_tile, work, slopes, gradient[r, t])
-                gram(at, x_tile, work, wanted, second_order_slopes, second[r, t])
-            for matrix in range(matrices):
-                _mirror(second[r, t, matrix])
+            sums = gradient[r, t], second[r, t]
+            error[r, t] = add_moments(
+                forward, backward, gram, terms, points, work, setting, theta[r, t], gauss_newton, room, sums
+            )
     return error, gradient, second

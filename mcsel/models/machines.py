@@ -103,13 +103,13 @@ class Machine(ABC):
 
     def scores_of(self, theta: Floats, tiles: Floats) -> Floats:
         """The scores (tile, example[, class]) of one replicate's encoded x."""
-        from mcsel.kernels.surface import scores
+        from mcsel.kernels.scores import scores
 
         return scores(self.kernels.forward, tiles, self.workspace(tiles.shape[-1]), dense(theta))
 
     def jacobian_of(self, theta: Floats, tiles: Floats) -> Floats:
         """The gradients in θ of those scores, as (example, parameter)."""
-        from mcsel.kernels.surface import jacobians
+        from mcsel.kernels.scores import jacobians
 
         kernels, work = self.kernels, self.workspace(tiles.shape[-1])
         return jacobians(kernels.forward, kernels.jacobian, tiles, work, dense(theta)).mT.reshape(-1, self.d)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from mcsel.base.arrays import Floats, centre_and_scale
+from mcsel.base.arrays import Floats, Integers, centre_and_scale
 from mcsel.base.errors import InputError
 from mcsel.base.settings import AnyCase, Location, Several, Text
 from mcsel.models.machines import Machine
@@ -77,7 +77,7 @@ class Table(Problem):
         return self.path.stat() if self.path and self.path.is_file() else None
 
     @cached_property
-    def _rows(self) -> tuple[Floats, Floats]:
+    def rows(self) -> tuple[Floats, Floats]:
         from mcsel.tables.design import rows_equal_to
 
         x, target = self._scaled(self._design.x), self._design.target
@@ -117,7 +117,7 @@ class Table(Problem):
 
     @property
     def width(self) -> int:
-        return self._rows[0].shape[1]
+        return self.rows[0].shape[1]
 
     @property
     def labelled(self) -> bool:
@@ -140,7 +140,7 @@ class Table(Problem):
     def suited_to(self, machines: type[Machine] | None, needs: RuleNeeds) -> Self:
         usual = "range" if machines and machines.polynomial else "standard"
         suited = self.model_copy(update={"scale": self.scale or usual})
-        vars(suited).pop("_rows", None)  # They may have been scaled already, the other way.
+        vars(suited).pop("rows", None)  # They may have been scaled already, the other way.
         return suited
 
     def remarks(self) -> list[str]:
@@ -149,12 +149,14 @@ class Table(Problem):
         return [inputs, *design.remarks(), *([f"this is a regression, but {advice}"] if advice else [])]
 
     def draw(self, rng: "np.random.Generator", n: int) -> tuple[Floats, Floats]:
-        x, y = self._rows
-        rows = rng.integers(len(y), size=n)
-        return x[rows], y[rows]
+        (x, y), drawn = self.rows, self.draw_rows(rng, n)
+        return x[drawn], y[drawn]
+
+    def draw_rows(self, rng: "np.random.Generator", n: int) -> Integers:
+        return rng.integers(len(self.rows[1]), size=n)
 
     def population(self, needs: RuleNeeds) -> Population:
-        x, y = self._rows
+        x, y = self.rows
         return Population(x, y, np.full(len(y), 1 / len(y)))
 
     def has_exact_moments(self, needs: RuleNeeds) -> bool:

@@ -25,6 +25,7 @@ from mcsel.training.engines import engine_for
 from mcsel.training.learners import Iterative
 from mcsel.training.leave_one_out import AMPLE_ROWS
 from mcsel.training.measurements import train_and_measure
+from mcsel.training.samples import Samples
 from mcsel.training.schedule import Curves, Schedule, checkpoints
 
 # With AMPLE_ROWS rows for each parameter, a network overfits little, and descent would take far too long to fit it.
@@ -97,7 +98,7 @@ def _train(
     for halvings in range(MOST_HALVINGS + 1):
         schedule = learner.schedule._replace(optimiser=Descent(rate=learner.schedule.optimiser.rate / 2**halvings))
         trained = replace(learner, schedule=schedule)
-        curves = train_and_measure(trained, x[None], y[None], start[None, None], wanted, measurements)
+        curves = train_and_measure(trained, Samples(x[None], y[None]), start[None, None], wanted, measurements)
         if options.rate or (curves["status"] != Status.DIVERGED).all():
             break
     if failed(curves["status"][..., 1:]).all():

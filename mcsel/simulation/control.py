@@ -9,6 +9,7 @@ from mcsel.simulation.next_order import NextOrder
 from mcsel.training.closed_form import descend_parabola
 from mcsel.training.engines import Engine
 from mcsel.training.learners import Iterative
+from mcsel.training.samples import Samples
 from mcsel.training.schedule import Curves, Schedule
 from mcsel.training.true_error import TrueError
 
@@ -41,14 +42,14 @@ def controls(
 
 @np.errstate(all="ignore")
 def path_control(
-    learner: Iterative, truth: TrueError, x: Floats, y: Floats, start: Floats, is_convex: bool, other: Floats | None
+    learner: Iterative, truth: TrueError, samples: Samples, start: Floats, is_convex: bool, other: Floats | None
 ) -> Floats:
     """E_n − E along the path that the same optimiser takes on the population, with one step for each of the sample's.
 
     That path does not depend on D_n, so the mean is zero. It lies over (replicate, start, size, t). At finite epochs,
     an `other` path that does not depend on D_n either takes its place.
     """
-    steps = learner.schedule.steps(y.shape[1])
+    steps = learner.schedule.steps(samples.n)
     schedule = Schedule(learner.schedule.optimiser, steps)
     theta = np.full((*start.shape[:3], len(steps), learner.sizes[-1]), np.nan)
     true_error = np.empty(theta.shape[:-1])
@@ -65,7 +66,7 @@ def path_control(
             path = _with_limit(engine, truth.points, path, path[:, -1], is_convex) if schedule.has_limit else path
         theta[:, :, size, :, :d] = path[which].reshape(*starts.shape[:2], *path.shape[1:])
         true_error[:, :, size] = truth(engine, path)[which].reshape(*starts.shape[:2], -1)
-    return np.nan_to_num(learner.error(x, y, theta) - true_error, posinf=0, neginf=0)
+    return np.nan_to_num(learner.error(samples, theta) - true_error, posinf=0, neginf=0)
 
 
 def _on_population(engine: Engine, population: Points, start: Floats, schedule: Schedule, is_convex: bool) -> Floats:

@@ -7,12 +7,13 @@ import numpy as np
 from mcsel.base.arrays import Floats, Integers
 from mcsel.base.statuses import Status
 from mcsel.simulation.oracles import Oracle, SmoothOracle, oracle_for
-from mcsel.simulation.sampling import Sampler, Stream, generator, sequence
+from mcsel.simulation.sampling import Sampler, Stream, generator, numbers_per_example, sequence
 from mcsel.storage.plan import Optimum, first_best
 from mcsel.study.definition import Study
 from mcsel.study.sections import DrawnStart, LocalStart, RandomStart
 from mcsel.training.learners import Iterative, Learner
 from mcsel.training.measurements import Probes, train_and_measure
+from mcsel.training.samples import Samples
 from mcsel.training.schedule import Curves
 
 # Numbers in the samples that are drawn together.
@@ -37,10 +38,9 @@ class Laboratory:
         # Without noise, only θ* itself has the problem's units. Digits that are only rounding are dropped.
         return float(f"{radius if 1e-9 * length < radius < np.inf else length or 1:.9g}")
 
-    def samples(self, n: int, replicates: range, sampler: Sampler | None = None) -> tuple[Floats, Floats]:
+    def samples(self, n: int, replicates: range) -> tuple[Floats, Floats]:
         """x (replicate, n, m), as the machines take it, and y (replicate, n)."""
-        x, y = (sampler or Sampler(n, replicates)).samples(self.study)
-        return self.study.machine.prepare(x), y
+        return Sampler(n, replicates).samples(self.study).arrays()
 
     def starts(self, n: int, replicates: range) -> Floats:
         """θ_0 over (replicate, delta, d, parameter). Every δ starts in the same direction."""
@@ -81,19 +81,21 @@ class Laboratory:
         """The same, for as many replicates as are trained together."""
         n, replicates = sampler.n, sampler.replicates
         sizes, seeds = self.study.trained_at(n), self.seeds(n, replicates)
-        (x, y), start = self.samples(n, replicates, sampler), self.starts(n, replicates)[:, :, sizes]
+        samples, start = sampler.samples(self.study), self.starts(n, replicates)[:, :, sizes]
         runs = [
-            self._run(self.learner.only(sizes).for_run(decay, seeds), x, y, start, sizes) for decay in self.study.decays
+            self._run(self.learner.only(sizes).for_run(decay, seeds), samples, start, sizes)
+            for decay in self.study.decays
         ]
         runs = [{name: self._padded(values, sizes) for name, values in run.items()} for run in runs]
         return (
             {name: np.stack([run[name] for run in runs], axis=2) for name in runs[0]} if self.study.decay else runs[0]
         )
 
-    def _run(self, learner: Learner, x: Floats, y: Floats, start: Floats, sizes: Integers) -> Curves:
+    def _run(self, learner: Learner, samples: Samples, start: Floats, sizes: Integers) -> Curves:
         oracle = self.oracle
-        curves = train_and_measure(learner, x, y, start, self.study.variables, self.study.measurements)
-        curves |= oracle.true_errors(curves["theta"], sizes) | oracle.beside_sample(learner, x, y, start, curves, sizes)
+        curves = train_and_measure(learner, samples, start, self.study.variables, self.study.measurements)
+        curves |= oracle.true_errors(curves["theta"], sizes)
+        curves |= oracle.beside_sample(learner, samples, start, curves, sizes)
         for measurement in self.study.measurements:
             if "theta" in measurement.variables:
                 true_errors = oracle.true_errors(curves.pop(measurement.prefix + "theta"), sizes)
@@ -113,8 +115,8 @@ class Laboratory:
 
 def simulate_together(laboratories: Sequence[Laboratory], n: int, replicates: range) -> list[Curves]:
     """Each one's `simulate`. Neighbours in the list share any draws that they have in common."""
-    width = max(each.study.problem.width for each in laboratories)
-    together, parts = 2 ** int(np.log2(max(1, SAMPLE_VALUES // (n * (width + 1))))), []
+    numbers = n * max(numbers_per_example(each.study.problem) for each in laboratories)
+    together, parts = 2 ** int(np.log2(max(1, SAMPLE_VALUES // numbers))), []
     for first in range(0, len(replicates), together):
         sampler = Sampler(n, replicates[first : first + together])
         parts.append([each.simulate_from(sampler) for each in laboratories])

@@ -21,6 +21,7 @@ from mcsel.storage.plan import Optimum
 from mcsel.study.definition import Study
 from mcsel.training.intervals import Truth
 from mcsel.training.learners import ExactSearch, Iterative, Learner
+from mcsel.training.samples import Samples
 from mcsel.training.schedule import Curves, Schedule
 from mcsel.training.true_error import TrueError
 
@@ -46,9 +47,7 @@ class Oracle(ABC):
     def true_errors(self, theta: Floats, sizes: Integers) -> Curves: ...
 
     @abstractmethod
-    def beside_sample(
-        self, learner: Any, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers
-    ) -> Curves:
+    def beside_sample(self, learner: Any, samples: Samples, start: Floats, curves: Curves, sizes: Integers) -> Curves:
         """The remaining variables of a trace, which need both P and D_n. `learner` is the one that gave the curves."""
 
 
@@ -93,13 +92,13 @@ class SmoothOracle(Oracle):
         return {name: np.stack(values, axis=2) for name, values in errors.items()}
 
     @np.errstate(all="ignore")
-    def beside_sample(
-        self, learner: Any, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers
-    ) -> Curves:
-        measured = self._near_optimum(learner, x, y, start, curves["theta"], sizes) if self.study.curvature else {}
+    def beside_sample(self, learner: Any, samples: Samples, start: Floats, curves: Curves, sizes: Integers) -> Curves:
+        measured = self._near_optimum(learner, samples, start, curves["theta"], sizes) if self.study.curvature else {}
         if "path_complexity" in curves:
-            other = self._path_on_another_sample(learner, y.shape[1], start)
-            measured["path_control"] = path_control(learner, self._true_error, x, y, start, self.study.is_convex, other)
+            other = self._path_on_another_sample(learner, samples.n, start)
+            measured["path_control"] = path_control(
+                learner, self._true_error, samples, start, self.study.is_convex, other
+            )
         return measured
 
     def _path_on_another_sample(self, learner: Iterative, n: int, start: Floats) -> Floats | None:
@@ -110,14 +109,14 @@ class SmoothOracle(Oracle):
         assert learner.seeds is not None
         x, y = zip(*(self.problem.draw(np.random.default_rng(seed), n) for seed in learner.seeds.tolist()), strict=True)
         until_last_epoch = replace(learner, schedule=schedule._replace(t=schedule.epochs))
-        return until_last_epoch.fit(self.study.machine.prepare(np.array(x)), np.array(y), start)["theta"]
+        return until_last_epoch.fit(Samples(self.study.machine.prepare(np.array(x)), np.array(y)), start)["theta"]
 
     def _near_optimum(
-        self, learner: Iterative, x: Floats, y: Floats, start: Floats, theta: Floats, sizes: Integers
+        self, learner: Iterative, samples: Samples, start: Floats, theta: Floats, sizes: Integers
     ) -> Curves:
         measured = {name: np.empty(theta.shape[:-1]) for name in ("control", "true_control", "distance")}
-        steps_per_epoch = learner.schedule.steps_per_epoch(y.shape[1])
-        for members, column, engine, sample in learner.each(x, y, condense=True):
+        steps_per_epoch = learner.schedule.steps_per_epoch(samples.n)
+        for members, column, engine, sample in learner.each(samples.for_training(learner.engines[-1])):
             size, d = sizes[column], engine.machine.d
             terms, starts = self._for_controls(size, engine.decay, steps_per_epoch), start[members, :, column, :d]
             found = controls(*terms, sample, starts, exact_moments=self._has_exact_moments)
@@ -178,9 +177,7 @@ class IntervalOracle(Oracle):
         error = self.learner.only(sizes).each(theta, lambda _, classifier: self.truth.error(classifier))
         return {"true_error": error, "true_zero_one": error}
 
-    def beside_sample(
-        self, learner: Any, x: Floats, y: Floats, start: Floats, curves: Curves, sizes: Integers
-    ) -> Curves:
-        error = curves["empirical_error"]
+    def beside_sample(self, learner: Any, samples: Samples, start: Floats, curves: Curves, sizes: Integers) -> Curves:
+        (x, y), error = samples.arrays(), curves["empirical_error"]
         gaps = [learner.classes.worst_gap(self.truth, x[r, :, 0], y[r]) for r in range(len(y))]
         return {"worst_gap": np.reshape(gaps, error.shape)}

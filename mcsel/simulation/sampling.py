@@ -10,7 +10,9 @@ from mcsel.base.arrays import Floats
 from mcsel.problems.base import Problem
 from mcsel.problems.generated import SignalProblem
 from mcsel.problems.noise import AdditiveNoise
+from mcsel.problems.table import Table
 from mcsel.study.definition import Study
+from mcsel.training.samples import Resamples, Samples
 
 
 class Stream(IntEnum):
@@ -41,6 +43,11 @@ def signal_key(problem: Problem) -> tuple[str, bytes]:
     return problem.model_dump_json(exclude={"noise"}), problem.teacher[1].tobytes() if problem.teacher else b""
 
 
+def numbers_per_example(problem: Problem) -> int:
+    """That a sample holds. Of a table's row it holds only the position."""
+    return 1 if type(problem) is Table else problem.width + 1
+
+
 class Sampler:
     """Of some replicates at one n. What it returns is shared, and must not be changed."""
 
@@ -48,8 +55,16 @@ class Sampler:
         self.n, self.replicates = n, replicates
         self._kept: dict[str, tuple[Hashable, Any]] = {}
 
-    def samples(self, study: Study) -> tuple[Floats, Floats]:
-        """x (replicate, n, m) and y (replicate, n)."""
+    def samples(self, study: Study) -> Samples:
+        problem, prepare = study.problem, study.machine.prepare
+        if type(problem) is Table:
+            generators = (generator(study.seed, Stream.SAMPLE, self.n, each) for each in self.replicates)
+            x, y = problem.rows
+            return Resamples(prepare(x), y, np.array([problem.draw_rows(rng, self.n) for rng in generators]))
+        x, y = self._drawn(study)
+        return Samples(prepare(x), y)
+
+    def _drawn(self, study: Study) -> tuple[Floats, Floats]:
         problem: Any = study.problem
         if (key := draws_key(study)) is None:
             return self._each(study.seed, problem, problem.draw)

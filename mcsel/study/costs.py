@@ -10,6 +10,8 @@ import numpy as np
 from mcsel.base.errors import InputError
 from mcsel.base.variables import variable
 from mcsel.models.array_machines import require_jax
+from mcsel.problems.base import RuleNeeds
+from mcsel.problems.table import Table
 from mcsel.study.definition import Study
 from mcsel.training.measurements import LeaveOneOut, Probes
 from mcsel.training.schedule import JAX_GROUP
@@ -36,19 +38,21 @@ def seconds_per_replicate(study: Study, n: int) -> float:
         return 1e-9 * (1 + refits) * (1e5 * len(d) + n * (200 + 20 * d[-1]))
     probes = (n if schedule.probes == "all" else schedule.probes) * (Probes() in study.measurements)
     steps = schedule.steps_per_epoch(n)
+    merges = isinstance(study.problem, Table) and steps == 1 and not probes and LeaveOneOut() not in study.measurements
+    distinct = min(n, len(study.problem.population(RuleNeeds()).y)) if merges else n
     if largest.is_linear and study.loss.quadratic and schedule.optimiser.allows_closed_form and steps == 1:
         condensed = study.polynomial_terms and not study.measurements
-        points = min(n, 9 * d[-1]) if condensed else n
+        points = min(distinct, 9 * d[-1]) if condensed else distinct
         nanoseconds = (1 + refits + probes) * (
             40 * n + (2e4 + d**3 + points * d * (len(study.delta) * t + d) / 5).sum()
         )
     else:
         epochs = study.training.epochs if study.training else 0
-        examples = n * (1 + refits + probes) + bool(probes) * steps * (
+        examples = distinct * (1 + refits + probes) + bool(probes) * steps * (
             USUAL_POPULATION if not largest.is_linear else 16
         )
         training = epochs * (examples * (1 + d / 3) + steps * (1 + refits + probes) * (50 + 3 * d))
-        checkpoints = 1e6 + (t + 50) * (d**3 + n * (10 + d + d * d / 10)) if study.curvature else 1e5 + t * n * d
+        checkpoints = 1e6 + (t + 50) * (d**3 + distinct * (10 + d + d * d / 10)) if study.curvature else 1e5 + t * n * d
         nanoseconds = (
             len(study.delta) * (training + (1 + refits) * checkpoints).sum() * (JAX_SLOWER if largest.traced else 1)
         )

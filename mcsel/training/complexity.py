@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcsel.base.arrays import FLAT, Booleans, Floats, Integers, nonfinite_to_inf
+from mcsel.base.arrays import FLAT, Booleans, Floats, Integers, dense, nonfinite_to_inf
 from mcsel.base.statuses import Status
 from mcsel.kernels.spectra import spectra
 from mcsel.models.optimisers import Optimiser
@@ -14,8 +14,9 @@ LARGEST_IN_LANES = 96
 def spectrum(hessian: Floats) -> tuple[Floats, Floats]:
     """Ascending eigenvalues, and eigenvectors as columns. A matrix that overflowed has NaN eigenvalues."""
     if (d := hessian.shape[-1]) <= LARGEST_IN_LANES:
-        curvature, axes = spectra(hessian.reshape(-1, d, d))
-        return curvature.reshape(hessian.shape[:-1]), axes.reshape(hessian.shape).mT
+        curvature, axes = np.empty(hessian.shape[:-1]), np.empty(hessian.shape)
+        spectra(dense(hessian).reshape(-1, d, d), curvature.reshape(-1, d), axes.reshape(-1, d, d))
+        return curvature, axes.mT
     finite = np.asarray(np.isfinite(hessian).all((-2, -1)))
     if finite.all():
         return np.linalg.eigh(hessian)

@@ -21,6 +21,7 @@ from mcsel.training.engines import Engine, engine_for
 from mcsel.training.learners import Iterative
 from mcsel.training.measurements import LeaveOneOut, Probes, train_and_measure
 from mcsel.training.method import Method
+from mcsel.training.samples import Samples
 from mcsel.training.true_error import TrueError
 
 Seed = Annotated[Whole, Field(ge=0)]
@@ -90,9 +91,9 @@ def trace(
     learner, wanted = Iterative([engine], method.schedule(t)), ["complexity"] * curvature
     measurements = [LeaveOneOut()] * loo + [Probes()] * (probes is not None)
     seeds = np.random.SeedSequence(seed).generate_state(len(y), np.uint64) if batch or probes else None
-    runs = []
+    samples, runs = Samples(x, y), []
     for value in method.decays:
-        curves = train_and_measure(learner.for_run(value, seeds), x, y, start[:, None, None], wanted, measurements)
+        curves = train_and_measure(learner.for_run(value, seeds), samples, start[:, None, None], wanted, measurements)
         curves = {name: values[:, 0, 0] for name, values in curves.items()}
         if truth is not None:
             curves["true_error"] = truth(engine, curves["theta"])

@@ -1,13 +1,12 @@
 """Ways to fit every size of a family to a batch of samples.
 
-Samples come as x (replicate, n, m) and y (replicate, n). Results are (replicate, start, size, t), and θ has a
-last axis as long as the largest size, NaN beyond each size's d. Starts are laid out like θ, but with no t.
+Results are (replicate, start, size, t), and θ has a last axis as long as the largest size, NaN beyond each size's d.
+Starts are laid out like θ, but with no t.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import reduce
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,11 +21,13 @@ from mcsel.training.leave_one_out import left_out_in_closed_form
 from mcsel.training.nested import cross_validate, fit_limits
 from mcsel.training.path_complexity import at_the_limit, closed_form_probe, probed
 from mcsel.training.paths import train_by_steps
-from mcsel.training.samples import Condenser, Members, batches, groups
+from mcsel.training.samples import Batches, Members, Samples, groups
 from mcsel.training.schedule import LARGEST_HESSIAN, Curves, Schedule
 
 # Numbers in the Hessians of one replicate's folds, which are held together.
 MOST_FOLD_VALUES = 2**23
+# These variables need the examples themselves.
+BY_EXAMPLE = ("loo_error", "path_complexity")
 
 
 class Learner(ABC):
@@ -43,25 +44,23 @@ class Learner(ABC):
         return self
 
     @abstractmethod
-    def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
+    def fit(self, samples: Samples, start: Floats, wanted: Collection[str] = ()) -> Curves:
         """`theta`, `empirical_error`, `status`, and those it knows of the `wanted` variables.
 
         Without `complexity` no Hessian is needed, and `status` may miss what it takes one to see.
         """
 
     @abstractmethod
-    def error(self, x: Floats, y: Floats, theta: Floats) -> Floats:
+    def error(self, samples: Samples, theta: Floats) -> Floats:
         """The mean loss of each θ on its replicate's examples."""
 
-    def cross_validate(self, x: Floats, y: Floats, start: Floats, folds: Sequence[slice]) -> Floats:
+    def cross_validate(self, samples: Samples, start: Floats, folds: Sequence[slice]) -> Floats:
         """The mean loss of each fold's examples, after training on the others."""
-        errors = (
-            y[0, out].size
-            / y.shape[1]
-            * self.error(x[:, out], y[:, out], self.fit(np.delete(x, out, 1), np.delete(y, out, 1), start)["theta"])
-            for out in folds
-        )
-        return reduce(np.add, errors)
+        error, examples = np.zeros(()), np.arange(samples.n)
+        for out in folds:
+            left_out, others = samples.part(examples=out), samples.part(examples=np.delete(examples, out))
+            error = error + left_out.n / samples.n * self.error(left_out, self.fit(others, start)["theta"])
+        return error
 
 
 @dataclass(frozen=True)
@@ -71,11 +70,10 @@ class Iterative(Learner):
     engines: Sequence[Engine]  # one for each size
     schedule: Schedule
     seeds: Integers | None = None
-    condenser: Condenser | None = field(default=None, compare=False)
 
     def for_run(self, decay: float, seeds: Integers | None) -> Self:
         engines = [engine if engine.decay == decay else replace(engine, decay=decay) for engine in self.engines]
-        return replace(self, engines=engines, seeds=seeds, condenser=Condenser())
+        return replace(self, engines=engines, seeds=seeds)
 
     def has_closed_form(self, n: int) -> bool:
         schedule, is_quadratic = self.schedule, all(engine.is_quadratic for engine in self.engines)
@@ -93,86 +91,99 @@ class Iterative(Learner):
     def only(self, positions: Integers) -> Self:
         return replace(self, engines=[self.engines[size] for size in positions])
 
-    def each(self, x: Floats, y: Floats, *, condense: bool) -> Iterator[tuple[Members, int, Engine, Points]]:
+    def each(self, batches: Batches) -> Iterator[tuple[Members, int, Engine, Points]]:
         """Every group of replicates with every size. The largest machine's encoding serves all sizes."""
-        for members, sample in self._batches(x, y, condense):
+        for members, sample in batches:
             for size, engine in enumerate(self.engines):
                 yield members, size, engine, sample
 
-    def _batches(self, x: Floats, y: Floats, condense: bool) -> Iterator[tuple[Members, Points]]:
-        return batches(self.engines[-1], x, y, (self.condenser or Condenser()) if condense else None)
-
-    def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
-        schedule, n, closed_form = self.schedule, y.shape[1], self.has_closed_form(y.shape[1])
-        seeds = np.zeros(len(y), np.uint64) if self.seeds is None else self.seeds
-        # These need the examples themselves. The closed form finds them afterwards, and can still condense.
-        by_example = [name for name in ("loo_error", "path_complexity") if name in wanted]
-        condense = schedule.optimiser.allows_condensing and schedule.steps_per_epoch(n) == 1
-        shape = (*start.shape[:2], len(self.engines), len(schedule.t))
+    def fit(self, samples: Samples, start: Floats, wanted: Collection[str] = ()) -> Curves:
+        schedule, largest = self.schedule, self.engines[-1]
+        by_example = [name for name in BY_EXAMPLE if name in wanted]
         names = ["empirical_error", "status", *["complexity"] * ("complexity" in wanted), *by_example]
-        theta = np.full((*shape, self.sizes[-1]), np.nan)
-        curves: Curves = {name: np.empty(shape, variable(name).dtype) for name in names}
+        shape = (*start.shape[:2], len(self.engines), len(schedule.t))
+        curves: Curves = {"theta": np.full((*shape, self.sizes[-1]), np.nan)}
+        curves |= {name: np.empty(shape, variable(name).dtype) for name in names}
+        may_condense = schedule.optimiser.allows_condensing and schedule.steps_per_epoch(samples.n) == 1
 
-        is_nested = closed_form and not schedule.epochs.size and not self.engines[-1].decay and self.sizes[-1] < n
-        for members, sample in self._batches(x, y, condense and (closed_form or not by_example)):
-            if is_nested:
-                limits, is_sound = fit_limits(self.engines[-1], self.sizes, sample)
-                theta[members] = limits["theta"][:, None, :, None]
-                for name in curves.keys() & limits.keys():
-                    curves[name][members] = limits[name][:, None, :, None]
-                if is_sound.all():
-                    continue
-                members, sample = np.arange(len(y))[members][~is_sound], sample.take(~is_sound)
-            for size, engine in enumerate(self.engines):
-                starts = start[members, :, size, : engine.machine.d]
-                if closed_form:
-                    found = train_in_closed_form(engine, sample, starts, schedule)
-                else:
-                    runs = starts.swapaxes(0, 1)
-                    found = _stacked(
-                        train_by_steps(engine, sample, one, schedule, wanted, seeds[members]) for one in runs
-                    )
-                theta[members, :, size, :, : engine.machine.d] = found["theta"]
-                for name in curves.keys() & found.keys():
-                    curves[name][members, :, size, : found[name].shape[-1]] = found[name]
-
-        for members, size, engine, sample in self.each(x, y, condense=False) if closed_form and by_example else ():
-            for which in range(start.shape[1]):
-                begin, path = (values[members, which, size, ..., : engine.machine.d] for values in (start, theta))
-                if "loo_error" in wanted:
-                    curves["loo_error"][members, which, size] = left_out_in_closed_form(
-                        engine, sample, begin, path, schedule
-                    )
-                if "path_complexity" in wanted and (count := len(schedule.epochs)):
-                    probe = closed_form_probe(engine, sample, begin, schedule)
-                    curves["path_complexity"][members, which, size, :count] = probed(
-                        engine, sample, schedule, seeds[members], probe
-                    )[1]
+        if self.has_closed_form(samples.n):
+            self._solve(samples.for_training(largest) if may_condense else samples.whole(largest), start, curves)
+            if by_example:
+                self._measure_examples(samples, start, curves)
+        else:
+            batches = samples.for_training(largest) if may_condense and not by_example else samples.whole(largest)
+            self._step(batches, start, wanted, curves)
         if "path_complexity" in wanted and schedule.has_limit:
-            curves["path_complexity"][..., -1] = at_the_limit(curves["complexity"][..., -1], n)
+            curves["path_complexity"][..., -1] = at_the_limit(curves["complexity"][..., -1], samples.n)
         if "empirical_zero_one" in wanted:
-            curves["empirical_zero_one"] = self.error(x, y, theta, zero_one=True)
-        return {"theta": theta} | curves
+            curves["empirical_zero_one"] = self.error(samples, curves["theta"], zero_one=True)
+        return curves
 
-    def error(self, x: Floats, y: Floats, theta: Floats, *, zero_one: bool = False) -> Floats:
+    def _seeds(self, start: Floats) -> Integers:
+        return np.zeros(len(start), np.uint64) if self.seeds is None else self.seeds
+
+    def _step(self, batches: Batches, start: Floats, wanted: Collection[str], curves: Curves) -> None:
+        for members, size, engine, sample in self.each(batches):
+            starts, seeds = start[members, :, size, : engine.machine.d], self._seeds(start)[members]
+            runs = (train_by_steps(engine, sample, one, self.schedule, wanted, seeds) for one in starts.swapaxes(0, 1))
+            _enter(_stacked(runs), members, size, curves)
+
+    def _solve(self, batches: Batches, start: Floats, curves: Curves) -> None:
+        for members, size, engine, sample in self.each(self._after_nested_limits(batches, curves)):
+            starts = start[members, :, size, : engine.machine.d]
+            _enter(train_in_closed_form(engine, sample, starts, self.schedule), members, size, curves)
+
+    def _after_nested_limits(self, batches: Batches, curves: Curves) -> Batches:
+        """Where only the limit is asked for, one factor gives every size. Yields the replicates that are left."""
+        largest = self.engines[-1]
+        for members, sample in batches:
+            if self.schedule.epochs.size or largest.decay or largest.machine.d >= sample.n:
+                yield members, sample
+                continue
+            limits, is_sound = fit_limits(largest, self.sizes, sample)
+            for name in curves.keys() & limits.keys():
+                curves[name][members] = limits[name][:, None, :, None]
+            if not is_sound.all():
+                yield np.arange(len(curves["theta"]))[members][~is_sound], sample.take(~is_sound)
+
+    def _measure_examples(self, samples: Samples, start: Floats, curves: Curves) -> None:
+        """After the closed form, which may have been given a condensed sample."""
+        schedule, epochs = self.schedule, len(self.schedule.epochs)
+        for members, size, engine, sample in self.each(samples.whole(self.engines[-1])):
+            for which in range(start.shape[1]):
+                place, d = (members, which, size), engine.machine.d
+                begin, path = start[place][..., :d], curves["theta"][place][..., :d]
+                if "loo_error" in curves:
+                    curves["loo_error"][place] = left_out_in_closed_form(engine, sample, begin, path, schedule)
+                if "path_complexity" in curves and epochs:
+                    probe, seeds = closed_form_probe(engine, sample, begin, schedule), self._seeds(start)[members]
+                    curves["path_complexity"][*place, :epochs] = probed(engine, sample, schedule, seeds, probe)[1]
+
+    def error(self, samples: Samples, theta: Floats, *, zero_one: bool = False) -> Floats:
         values = np.empty(theta.shape[:-1])
-        for members, size, engine, sample in self.each(x, y, condense=False):
+        for members, size, engine, sample in self.each(samples.for_means(self.engines[-1])):
             measure = engine.zero_one_error if zero_one else engine.error
             values[members, :, size] = measure(sample, theta[members, :, size, :, : engine.machine.d])
         return values
 
-    def cross_validate(self, x: Floats, y: Floats, start: Floats, folds: Sequence[slice]) -> Floats:
-        largest, n, d = self.engines[-1], y.shape[1], self.sizes[-1]
-        fewest = n - max(y[0, out].size for out in folds)
+    def cross_validate(self, samples: Samples, start: Floats, folds: Sequence[slice]) -> Floats:
+        largest, n, d = self.engines[-1], samples.n, self.sizes[-1]
+        fewest = n - max(len(range(n)[out]) for out in folds)
         if not (self.has_closed_form(n) and d < fewest and len(folds) * d * d <= MOST_FOLD_VALUES):
-            return super().cross_validate(x, y, start, folds)
-        error, is_sound = np.empty((*start.shape[:3], len(self.schedule.t))), np.empty(len(y), bool)
-        for group in groups(np.arange(len(y)), d * (n + len(folds) * (d + 16) + error[0].size)):
-            parts = [largest.machine.points(x[group, out], y[group, out]) for out in folds]
+            return super().cross_validate(samples, start, folds)
+        error, is_sound = np.empty((*start.shape[:3], len(self.schedule.t))), np.empty(len(start), bool)
+        left_out = [samples.part(examples=out) for out in folds]
+        for group in groups(np.arange(len(start)), d * (n + len(folds) * (d + 16) + error[0].size)):
+            parts = [each.merged(largest.machine, group) for each in left_out]
             error[group], is_sound[group] = cross_validate(largest, self.sizes, parts, start[group], self.schedule)
-        if not is_sound.all():
-            error[~is_sound] = super().cross_validate(x[~is_sound], y[~is_sound], start[~is_sound], folds)
+        if (others := np.flatnonzero(~is_sound)).size:
+            error[others] = super().cross_validate(samples.part(others), start[others], folds)
         return error
+
+
+def _enter(found: Curves, members: Members, size: int, curves: Curves) -> None:
+    for name in curves.keys() & found.keys():
+        curves[name][members, :, size, ..., : found[name].shape[-1]] = found[name]
 
 
 def _stacked(by_start: Iterable[Curves]) -> Curves:
@@ -193,8 +204,8 @@ class ExactSearch(Learner):
     def only(self, positions: Integers) -> Self:
         return replace(self, classes=replace(self.classes, limits=self.classes.limits[positions]))
 
-    def fit(self, x: Floats, y: Floats, start: Floats, wanted: Collection[str] = ()) -> Curves:
-        shape = (len(y), 1, len(self.sizes), 1)
+    def fit(self, samples: Samples, start: Floats, wanted: Collection[str] = ()) -> Curves:
+        (x, y), shape = samples.arrays(), (samples.replicates, 1, len(self.sizes), 1)
         theta, error = np.full((*shape, self.sizes[-1]), np.nan), np.empty(shape)
         for r in range(len(y)):
             error[r, 0, :, 0], classifiers = self.classes.fit(x[r, :, 0], y[r])
@@ -210,5 +221,6 @@ class ExactSearch(Learner):
         ]
         return np.reshape(values, theta.shape[:-1])
 
-    def error(self, x: Floats, y: Floats, theta: Floats) -> Floats:
+    def error(self, samples: Samples, theta: Floats) -> Floats:
+        x, y = samples.arrays()
         return self.each(theta, lambda r, classifier: np.mean(labels_at(classifier, x[r, :, 0]) != y[r]))

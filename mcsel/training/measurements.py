@@ -15,6 +15,7 @@ from mcsel.training.schedule import Curves
 
 if TYPE_CHECKING:  # Checking a study file needs no kernels.
     from mcsel.training.learners import Learner
+    from mcsel.training.samples import Samples
 
 
 class Measurement(ABC):
@@ -35,7 +36,7 @@ class Measurement(ABC):
         """How many more training runs it takes."""
         return 0
 
-    def refit(self, learner: "Learner", x: Floats, y: Floats, start: Floats) -> Curves:
+    def refit(self, learner: "Learner", samples: "Samples", start: Floats) -> Curves:
         """Those of its curves that take further training. Machines that it trains come back as `theta`."""
         return {}
 
@@ -71,9 +72,9 @@ class Folds(Measurement):
     def fits(self, n: int) -> bool:
         return n >= self.folds
 
-    def refit(self, learner: "Learner", x: Floats, y: Floats, start: Floats) -> Curves:
-        ends = -(-np.arange(self.folds + 1) * y.shape[1] // self.folds)
-        return {"cv_error": learner.cross_validate(x, y, start, list(map(slice, ends[:-1], ends[1:])))}
+    def refit(self, learner: "Learner", samples: "Samples", start: Floats) -> Curves:
+        ends = -(-np.arange(self.folds + 1) * samples.n // self.folds)
+        return {"cv_error": learner.cross_validate(samples, start, list(map(slice, ends[:-1], ends[1:])))}
 
 
 @dataclass(frozen=True)
@@ -97,22 +98,22 @@ class Split(Measurement):
     def fits(self, n: int) -> bool:
         return self._ends(n)[0] > 0
 
-    def refit(self, learner: "Learner", x: Floats, y: Floats, start: Floats) -> Curves:
-        trained, validated = self._ends(y.shape[1])
-        partial = learner.fit(x[:, :trained], y[:, :trained], start)["theta"]
+    def refit(self, learner: "Learner", samples: "Samples", start: Floats) -> Curves:
+        trained, validated = self._ends(samples.n)
+        partial = learner.fit(samples.part(examples=slice(trained)), start)["theta"]
         parts = dict(zip(self.variables[1:], (slice(trained, validated), slice(validated, None)), strict=False))
         return {"theta": partial} | {
-            name: learner.error(x[:, rows], y[:, rows], partial) for name, rows in parts.items()
+            name: learner.error(samples.part(examples=rows), partial) for name, rows in parts.items()
         }
 
 
 def train_and_measure(
-    learner: "Learner", x: Floats, y: Floats, start: Floats, wanted: Sequence[str], measurements: Sequence[Measurement]
+    learner: "Learner", samples: "Samples", start: Floats, wanted: Sequence[str], measurements: Sequence[Measurement]
 ) -> Curves:
     """The curves of training on the whole of each sample, with the `wanted` ones, and every measurement's."""
-    curves = learner.fit(x, y, start, {*wanted, *(name for each in measurements for name in each.variables)})
+    curves = learner.fit(samples, start, {*wanted, *(name for each in measurements for name in each.variables)})
     for measurement in measurements:
         curves |= {
-            measurement.prefix + name: values for name, values in measurement.refit(learner, x, y, start).items()
+            measurement.prefix + name: values for name, values in measurement.refit(learner, samples, start).items()
         }
     return curves

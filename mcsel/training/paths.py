@@ -17,7 +17,7 @@ from mcsel.training.path_complexity import probed
 from mcsel.training.schedule import Curves, Route, Schedule
 
 # Entries of the Hessians that are held at once.
-HESSIAN_ENTRIES = 2**18
+HESSIAN_ENTRIES = 2**16
 
 
 @np.errstate(all="ignore")

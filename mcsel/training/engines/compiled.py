@@ -84,10 +84,11 @@ class CompiledEngine(Engine):
 
     def _search(self, points: Points, searches: tuple[Floats, Floats, Floats], iterations: int) -> None:
         from mcsel.kernels.newton import minimise
+        from mcsel.kernels.newton_move import spectra_for
 
-        machine = self.machine.kernels
-        parts = machine.forward, machine.backward, machine.gram, self._compiled_loss.terms
-        minimise(*parts, self._over(points), searches, float(self.decay), iterations)
+        machine, (to_spectra, together) = self.machine.kernels, spectra_for(self.machine.d)
+        parts = machine.forward, machine.backward, machine.gram, self._compiled_loss.terms, to_spectra
+        minimise(*parts, self._over(points), searches, float(self.decay), iterations, together)
 
     def left_out_errors(self, points: Points, held: Curvature, strides: Strides) -> Floats:
         from mcsel.kernels.displacement import left_out_errors

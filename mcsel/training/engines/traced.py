@@ -90,13 +90,12 @@ class JaxEngine(Engine):
         return theta, tangent
 
     def _search(self, points: Points, searches: tuple[Floats, Floats, Floats], iterations: int) -> None:
-        from mcsel.kernels.newton_batch import move_each
-        from mcsel.kernels.newton_move import ENDED, TRIAL
+        from mcsel.kernels.newton_move import ENDED, TRIAL, move, spectra_for
 
-        numbers, vectors, _ = searches
+        (numbers, vectors, _), to_spectra = searches, spectra_for(self.machine.d)[0]
         while (going := np.flatnonzero(numbers[:, ENDED] == 0)).size:
             surface = self._moments(points.take(going), vectors[going, TRIAL], False, False)
-            move_each(searches, going, *map(dense, surface[:3]), float(self.decay), iterations)
+            move(to_spectra, searches, going, tuple(map(dense, surface[:3])), float(self.decay), iterations)
 
     @cached_property
     def _by_kernels(self) -> CompiledEngine:
