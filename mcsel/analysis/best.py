@@ -1,11 +1,12 @@
 """The best fixed candidates, which are what Criterion O estimates."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcsel.analysis.tally import Tally
+from mcsel.analysis.tally import Tally, resamples
 from mcsel.base.arrays import Floats, Integers, first_minimum, nonfinite_to_inf
 
 DESCRIPTION = "Where the expected true error is least. Its standard error is inf if resamples differ about t = inf."
@@ -18,6 +19,11 @@ class Best(NamedTuple):
     support: Floats  # the share of resamples that pick the same value
     long_name: str
     description: str = DESCRIPTION
+
+
+@lru_cache(maxsize=4)
+def _resamples(is_filled: tuple[bool, ...]) -> list[Floats]:
+    return resamples(np.array(is_filled), np.random.default_rng(0))[:4]
 
 
 @np.errstate(invalid="ignore")
@@ -44,13 +50,13 @@ def best_candidates(true_error: Tally, decay: list[float], d: Integers, t: Float
     if decay:
         finders["decay_opt"] = ("delta",), lambda error: best_cell(error)[0], "decay of the best fixed candidate"
     resampled: dict[str, list[Floats]] = {name: [] for name in finders}
-    for draws in true_error.resamples(np.random.default_rng(0))[:4]:
+    for draws in _resamples(tuple(true_error.count > 0)):
         error = true_error.pooled(draws)[0]
         for name, (_, find, _) in finders.items():
             resampled[name].append(find(error))
-    best: dict[str, Best] = {}
+    best, mean = dict[str, Best](), true_error.pooled()[0]
     for name, (dims, find, long_name) in finders.items():
-        value, picks = find(true_error.pooled()[0]).astype(float), np.concatenate(resampled[name])
+        value, picks = find(mean).astype(float), np.concatenate(resampled[name])
         support = (picks == value).mean(0)
         standard_error = np.where((support == 1) & (true_error.replicates > 1), 0, nonfinite_to_inf(picks.std(0)))
         best[name] = Best(dims, value, standard_error, support, long_name)

@@ -1,7 +1,6 @@
 """From a finished trace to summary.zarr and the verdicts, one condition at a time."""
 
 import json
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,11 +40,9 @@ class Gathering:
         self._population: dict[str, xr.Variable] | None = None
 
     def evidence(self, stored: StoredCondition, mapper: Mapper = in_process) -> Evidence:
-        is_known = self._population is not None and stored.study.replicates >= 2 * QUADRATURE_REPLICATES
-        with ThreadPoolExecutor(1) as thread:  # Beside the tallies, since its kernels release the GIL.
-            population = thread.submit(lambda: self._population if is_known else describe_population(stored))
-            self._totals = aggregate(stored, mapper, self._totals)
-        self._population = population.result() or {}
+        if self._population is None or stored.study.replicates < 2 * QUADRATURE_REPLICATES:
+            self._population = describe_population(stored)
+        self._totals = aggregate(stored, mapper, self._totals)
         return assemble(stored, self._totals, self._population)
 
     def conclusion(self, stored: StoredCondition, mapper: Mapper = in_process) -> Conclusion:

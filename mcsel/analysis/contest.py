@@ -29,14 +29,8 @@ class Contest:
         """For true errors (replicate, ..., chooser) and (replicate, ..., candidate), from replicate `first` on."""
         chosen, fixed = chosen[..., None], fixed[..., None, :]
         tallies = Tally.of(chosen, BATCHES, first), Tally.of(fixed, BATCHES, first)
-        cross = np.zeros((BATCHES, *chosen.shape[1:-1], fixed.shape[-1]))
-        for offset in range(min(BATCHES, len(chosen))):
-            batch = (first + offset) % BATCHES
-            left, right = (
-                chosen[offset::BATCHES] - tallies[0].mean[batch],
-                fixed[offset::BATCHES] - tallies[1].mean[batch],
-            )
-            cross[batch] = np.einsum("r...k,r...c->...kc", left[..., 0], right[..., 0, :])
+        left, right = (_by_batch(values, tally, first) for values, tally in zip((chosen, fixed), tallies, strict=True))
+        cross = np.einsum("rb...k,rb...c->b...kc", left[..., 0], right[..., 0, :])
         return cls(*tallies, cross)
 
     @np.errstate(all="ignore")
@@ -57,3 +51,14 @@ class Contest:
         apart = self.chosen.scatter + scatter
         paired = np.where(apart - 2 * cross <= 1e-12 * apart, 0, apart - 2 * cross)  # Less than that is rounding.
         return Tally(count, (self.chosen.mean - mean)[..., 0], paired[..., 0])
+
+
+def _by_batch(values: Floats, tally: Tally, first: int) -> Floats:
+    """Less their batches' means, over (round, batch, ...), with 0 where a round has no replicate for a batch."""
+    begin, end = first % BATCHES, first % BATCHES + len(values)
+    dealt = np.empty((-(-end // BATCHES), *tally.mean.shape))
+    in_turn = dealt.reshape(-1, *values.shape[1:])
+    in_turn[begin:end], in_turn[:begin], in_turn[end:] = values, 0, 0
+    dealt -= tally.mean
+    in_turn[:begin] = in_turn[end:] = 0
+    return dealt

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcsel.analysis.intervals import Band, log_contrast, multiplier
-from mcsel.analysis.tally import BATCHES, Tally
+from mcsel.analysis.tally import BATCHES, Tally, resamples
 from mcsel.base.arrays import Floats
 
 # How far a measured exponent may lie above the claimed one.
@@ -57,7 +57,7 @@ class WorstCase:
         """Unlike the estimate, the upper limit keeps its meaning where the estimate is lost in noise."""
         rng, upper = np.random.default_rng(0), np.maximum(self.band.upper, floor)
         errors = [
-            np.concatenate([self._limits(tally, draws).upper for draws in tally.resamples(rng)]).std()
+            np.concatenate([self._limits(tally, draws).upper for draws in resamples(tally.count > 0, rng)]).std()
             for tally in self.tallies
         ]
         return exponent_of(n, around(upper, multiplier(BATCHES, self.looks) * np.array(errors) / upper))

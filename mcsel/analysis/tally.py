@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from mcsel.base.arrays import Floats, nonfinite_to_inf
+from mcsel.base.arrays import Booleans, Floats, nonfinite_to_inf
 
 # Replicate r belongs to batch r mod BATCHES. Resampling batches stands in for resampling replicates.
 BATCHES = 64
@@ -72,7 +72,7 @@ class Tally:
             scatter = np.maximum(np.tensordot(draws, squares, 1) - total * shift * shift, 0)
         return nonfinite_to_inf(centre + shift), nonfinite_to_inf(np.sqrt(scatter / (total * (total - 1))))
 
-    def resamples(self, rng: np.random.Generator) -> list[Floats]:
-        """How many times each batch is drawn, for a few resamples at a time."""
-        filled = self.count > 0
-        return np.split(rng.multinomial(filled.sum(), filled / filled.sum(), RESAMPLES).astype(float), 8)
+
+def resamples(is_filled: Booleans, rng: np.random.Generator) -> list[Floats]:
+    """How many times each batch is drawn, for a few resamples at a time."""
+    return np.split(rng.multinomial(is_filled.sum(), is_filled / is_filled.sum(), RESAMPLES).astype(float), 8)

@@ -45,17 +45,18 @@ def _snakemake(options: list[str], spare_cache: Path) -> bool:
     if not os.access(nearest_existing(Path(cache or "~/.cache").expanduser()), os.W_OK):
         # Compiled kernels and fonts are then cached beside the results, once for all steps and workers.
         os.environ["XDG_CACHE_HOME"] = os.environ["MPLCONFIGDIR"] = str(spare_cache)
-    from snakemake.cli import main
+    from snakemake.cli import args_to_api, parse_args
+    from snakemake.exceptions import print_exception
 
+    parser, arguments = parse_args(options)
+    arguments.max_jobs_per_timespan = None  # No option removes the limit, whose timer holds up the exit for a second.
     try:
-        main(options)
-    except SystemExit as ending:
-        if isinstance(ending.code, str):
-            raise
-        return not ending.code
+        return bool(args_to_api(arguments, parser))
+    except Exception as error:
+        print_exception(error)
+        return False
     finally:
         os.chdir(here)
-    return True
 
 
 def step(name: str, folder: Path, log: Path, cores: int) -> None:

@@ -67,8 +67,9 @@ class Page(Figure):
         return self
 
     def set_size_inches(self, *size: Any, **options: Any) -> None:
+        before = self.get_size_inches()
         super().set_size_inches(*size, **options)
-        if self._words:
+        if self._words and (self.get_size_inches() != before).any():  # Saving sets it again, unchanged.
             self._fit()
 
     def savefig(self, *arguments: Any, **options: Any) -> None:

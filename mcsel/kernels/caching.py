@@ -7,8 +7,8 @@ with each other's machine code. Here each index has one entry, and the code carr
 import hashlib
 import inspect
 import pickle
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,8 @@ from numba.core import serialize
 from numba.core.registry import cpu_target
 
 from mcsel.base import arrays
+
+LONGEST_WAIT = 30  # seconds, for another process to compile a kernel
 
 
 @cache
@@ -61,10 +63,20 @@ class _SealedFiles:
             self._files.save(self._name, (self._seal(code), code))
 
 
-def enable_cache(dispatcher: Any) -> None:
-    """For a function that has its `unique_name`, and one signature."""
+@contextmanager
+def cached(dispatcher: Any) -> Iterator[None]:
+    """For compiling a function that has its `unique_name`, and one signature. Other processes wait for the result."""
     try:
         dispatcher.enable_caching()
     except RuntimeError:  # With no writable cache folder, every process compiles.
+        yield
         return
-    dispatcher._cache._cache_file = _SealedFiles(dispatcher._cache._cache_file, dispatcher.py_func.__qualname__)
+    files = dispatcher._cache._cache_file
+    dispatcher._cache._cache_file = _SealedFiles(files, dispatcher.py_func.__qualname__)
+    with ExitStack() as stack:
+        if not (index := Path(files._index_path)).exists():
+            from filelock import FileLock
+
+            with suppress(OSError):  # The lock only saves work.
+                stack.enter_context(FileLock(index.with_suffix(".lock"), LONGEST_WAIT, fallback_to_soft=False))
+        yield

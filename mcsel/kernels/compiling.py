@@ -1,6 +1,7 @@
 """How kernels are compiled, and the types through which they call each other."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import cache
 from typing import Any
 
@@ -9,7 +10,7 @@ from numba import types
 from numba.extending import register_jitable
 
 from mcsel.base.arrays import Floats
-from mcsel.kernels.caching import enable_cache, unique_name
+from mcsel.kernels.caching import cached, unique_name
 
 Function = Callable[..., Any]
 
@@ -52,9 +53,8 @@ def kernel(signature: Any, inlines: Sequence[Function] = (), **options: bool) ->
         if cacheable := all(inlined.__module__.startswith("mcsel.") for inlined in inlines):
             function.__qualname__ = unique_name(function, inlines, options)
         dispatcher = numba.njit(**OPTIONS | options)(function)
-        if cacheable:
-            enable_cache(dispatcher)
-        dispatcher.compile(signature)
+        with cached(dispatcher) if cacheable else nullcontext():
+            dispatcher.compile(signature)
         dispatcher.disable_compile()
         return dispatcher
 

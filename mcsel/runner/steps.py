@@ -62,7 +62,7 @@ def run_step(name: str, path: Path, log_file: Path, cores: int) -> None:
 
 def _simulate(folder: Folder, cluster: Cluster, cores: int) -> None:
     if isinstance(cluster, Local):
-        start_fork_server(*FOR_WORKERS)
+        start_fork_server("mcsel.kernels.usual", *FOR_WORKERS)
     from mcsel.simulation.admission import Admitted
     from mcsel.simulation.planning import make_plan
     from mcsel.simulation.tasks import simulate

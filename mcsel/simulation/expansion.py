@@ -10,6 +10,9 @@ from mcsel.training.complexity import response, spectrum
 from mcsel.training.engines import Engine
 from mcsel.training.schedule import Schedule
 
+# Numbers in the weights, or the Hessians, of the probes that are made together.
+PROBE_VALUES = 2**18
+
 
 class Deviations(NamedTuple):
     """A sample's moments at θ* less the population's, for each replicate, on the eigenvectors of Φ."""
@@ -59,10 +62,11 @@ class Expansion:
         A sum of the points' Z with random signs has that mean square, and takes one pass over them.
         """
         rng, points, total = np.random.default_rng(0), self.population, np.zeros_like(self.outer)
-        root = np.sqrt(self.curvature)
-        for _ in range(probes):
-            signed = rng.choice([-1.0, 1.0], points.weight.shape) * np.sqrt(points.weight)
-            weight = signed + (1 - signed.sum()) * points.weight
-            relative = self.deviations(Points(points.x, points.y, weight, points.n)).hessian[0] / np.outer(root, root)
-            total += relative @ relative
+        root, together = np.sqrt(self.curvature), max(1, PROBE_VALUES // max(points.weight.size, total.size))
+        for first in range(0, probes, together):
+            shape = min(together, probes - first), *points.weight.shape[1:]
+            signed = rng.choice([-1.0, 1.0], shape) * np.sqrt(points.weight)
+            weight = signed + (1 - signed.sum((1, 2), keepdims=True)) * points.weight
+            relative = self.deviations(Points(points.x, points.y, weight, points.n)).hessian / np.outer(root, root)
+            total += (relative @ relative).sum(0)
         return float(np.linalg.eigvalsh(total / probes)[-1])

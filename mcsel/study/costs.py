@@ -22,7 +22,7 @@ MOST_TASK_BYTES = 4 * 2**30
 JAX_SLOWER, USUAL_POPULATION = 3, 1024
 BLOCK_SECONDS = 2.0
 BLOCK_BYTES = 2**24
-MOST_IN_BLOCK = 1024
+MOST_IN_BLOCK, FEW_REPLICATES = 1024, 256
 
 
 def cells(study: Study) -> int:
@@ -99,7 +99,9 @@ def block_size(studies: Sequence[Study]) -> int:
     # The JAX engine takes as long over a few small replicates as over a whole group of them.
     least = JAX_GROUP if any(study.engine == "jax" for study in studies) and seconds < 4 else 1
     fitting = min(max(least, BLOCK_SECONDS / seconds), BLOCK_BYTES / _stored_bytes(studies))
-    return min(MOST_IN_BLOCK, 2 ** max(0, round(math.log2(fitting))))
+    # A block is written whole, however few replicates it has. A small study may yet be topped up, though.
+    expected = max(FEW_REPLICATES, studies[0].until.most if studies[0].until else studies[0].replicates)
+    return min(MOST_IN_BLOCK, 2 ** math.ceil(math.log2(expected)), 2 ** max(0, round(math.log2(fitting))))
 
 
 def disk_bytes(study: Study, replicates: int, n: list[int]) -> int:

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcsel.base.arrays import Floats, Integers
-from mcsel.kernels.segments import cheapest_labels
 
 
 def labels_at(theta: Floats, x: Floats) -> Floats:
@@ -59,13 +58,18 @@ class Intervals:
         """The supremum over each class of true error less empirical error."""
         # Between examples the gap is linear in a switch's position, so it peaks just before or just after one.
         edges = self._grid_edges() if self.grid else np.unique(np.r_[-1, x, np.nextafter(x, 2), truth.theta[1:], 1])
-        return -cheapest_labels(_mistakes(edges, x, y) / len(y) - truth.costs(edges), self.limits)[0]
+        return -self._labellings(_mistakes(edges, x, y) / len(y) - truth.costs(edges))[0]
+
+    def _labellings(self, cost: Floats) -> tuple[Floats, Integers]:
+        from mcsel.kernels.segments import cheapest_labels  # Importing compiles it.
+
+        return cheapest_labels(cost, self.limits)
 
     def _grid_edges(self) -> Floats:
         return np.linspace(-1, 1, (self.grid or 1) + 1)
 
     def _cheapest(self, edges: Floats, cost: Floats) -> tuple[Floats, list[Floats]]:
-        totals, labellings = cheapest_labels(cost, self.limits)
+        totals, labellings = self._labellings(cost)
         classifiers = []
         for limit, labels in zip(self.limits, labellings, strict=True):
             switches = edges[1:-1][labels[1:] != labels[:-1]]

@@ -9,7 +9,6 @@ import numpy as np
 
 from mcsel.base.arrays import Booleans, Floats, dense
 from mcsel.base.statuses import Status
-from mcsel.kernels.cholesky import nested_minima
 from mcsel.models.points import Points
 from mcsel.training.closed_form import WORST_CONDITION, descend_from
 from mcsel.training.engines import Engine
@@ -25,6 +24,8 @@ def _at_zero(engine: Engine, sample: Points) -> tuple[Floats, Floats]:
 
 def _minima(hessian: Floats, gradient: Floats, sizes: Sequence[int]) -> tuple[Floats, Floats, Booleans]:
     """θ over (replicate, size, parameter), with 0 beyond each size, and axes along which the design is white."""
+    from mcsel.kernels.cholesky import nested_minima
+
     theta, white, inflation = nested_minima(dense(hessian), dense(gradient))
     # With its columns scaled alike, the Hessian's condition number is at most d times the inflation.
     return theta.take(np.array(sizes) - 1, 1), white, sizes[-1] * inflation < WORST_CONDITION

@@ -1,8 +1,9 @@
 """Where the asymptotic range begins. The population alone decides it, before any replicate is looked at."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,14 @@ def _onset(evidence: Evidence, is_met: Callable[[int], bool], until_then: str = 
     return Onset(first, until_then)
 
 
+def _onset_by_size(evidence: Evidence, is_met: Callable[[int], bool], until_then: str) -> Onset:
+    """The same, for a condition that can lapse only as other sizes come to be trained."""
+    if evidence.study.machine.grows:
+        return _onset(evidence, is_met, until_then)
+    tried: list[Any] = [*sorted({*_TRIED_N, *evidence.study.n}), math.inf]
+    return Onset(tried[bisect_left(tried, True, hi=len(tried) - 1, key=is_met)], until_then)
+
+
 def tame_fits(evidence: Evidence, sizes: Sequence[int], margin: int = 1) -> Onset:
     """From which the samples' Hessians at these sizes are near the population's, wherever they are trained."""
     first_n = np.nan_to_num(evidence.summary.first_asymptotic_n.values, posinf=np.inf)
@@ -46,7 +55,7 @@ def tame_fits(evidence: Evidence, sizes: Sequence[int], margin: int = 1) -> Onse
     tame_from = margin * np.maximum.accumulate(first_n)
     wildest = evidence.plan.name_sizes([evidence.plan.d[first_n.argmax()]])
     until_then = f"fits at {'the largest sizes' if evidence.study.machine.grow else wildest} are often wild"
-    return _onset(evidence, lambda n: n >= tame_from[evidence.study.trained_at(n)[-1]], until_then)
+    return _onset_by_size(evidence, lambda n: n >= tame_from[evidence.study.trained_at(n)[-1]], until_then)
 
 
 def tame_up_to_best(evidence: Evidence) -> Onset:
@@ -68,7 +77,8 @@ def small_misfit(evidence: Evidence) -> Onset:
 
 
 def trained(evidence: Evidence, d: int) -> Onset:
-    return _onset(evidence, lambda n: d in evidence.trained_at(n), f"{evidence.plan.name_sizes([d])} is not trained")
+    until_then = f"{evidence.plan.name_sizes([d])} is not trained"
+    return _onset_by_size(evidence, lambda n: d in evidence.trained_at(n), until_then)
 
 
 def plain_gaps(evidence: Evidence, label: str, criterion: Criterion) -> Onset:

@@ -13,7 +13,7 @@ from mcsel.analysis.claims.judging import Window, judged, more_replicates, noted
 from mcsel.analysis.intervals import Band, multiplier
 from mcsel.analysis.span import Span
 from mcsel.analysis.statistics import GRID, statistic
-from mcsel.analysis.tally import BATCHES, Tally
+from mcsel.analysis.tally import BATCHES, Tally, resamples
 from mcsel.base.arrays import Floats
 from mcsel.base.digits import with_limits
 
@@ -198,7 +198,10 @@ def _stopping_against_decay(evidence: Evidence, delta: float) -> Finding:
     tallies, rng = evidence.tallies("generalization_error", delta=delta), np.random.default_rng(0)
     middle = np.array([log_ratio(tally) for tally in tallies])
     spread = np.array(
-        [np.concatenate([log_ratio(each, draws) for draws in each.resamples(rng)]).std(0) for each in tallies]
+        [
+            np.concatenate([log_ratio(each, draws) for draws in resamples(each.count > 0, rng)]).std(0)
+            for each in tallies
+        ]
     )
     is_known = np.isfinite(middle + spread)
     reach = multiplier(BATCHES, max(1, int(is_known.sum())) * evidence.looks) * spread
