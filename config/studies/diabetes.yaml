@@ -1,7 +1,7 @@
 # A real table as the population: the 442 patients of scikit-learn's diabetes data (Efron et al. 2004).
 # A linear machine adds the columns in this order, after a constant. No size is "true" here.
 seed: 3
-replicates: 2000
+replicates: 800
 n: [64, 256, 1024, 4096, 16384]
 problem:
   kind: table

@@ -46,8 +46,9 @@ def simulate_blocks(stored: StoredStudy, work: list[Work]) -> list[Work]:
         # A block keeps the replicates that it has: it was the last before a top-up, or a new level widened the axes.
         by_kept: dict[int, list[StoredCondition]] = {}
         for condition in (stored.conditions[number] for number in numbers):
-            if not condition.trace.ledger.is_done(block):
-                by_kept.setdefault(condition.trace.ledger.sound_replicates(block), []).append(condition)
+            ledger = condition.trace.ledger
+            if not ledger.is_done(block, kept := ledger.sound_replicates(block)):
+                by_kept.setdefault(kept, []).append(condition)
         for kept, conditions in by_kept.items():
             missing = block.replicates[kept:]
             new = simulate_together(_laboratories_of(conditions), block.n, missing) if missing else []

@@ -86,7 +86,7 @@ class Ledger:
         is_here = (record.place, record.row) == (self.place, self.plan.n_order.index(block.n))
         return record if is_here and record.axes < len(self.plan.axes) else None
 
-    def certify(self, block: Block, chunks: dict[str, bytes]) -> None:
+    def certify(self, block: Block, chunks: dict[str, memoryview]) -> None:
         record = Record(
             row=self.plan.n_order.index(block.n),
             replicates=len(block.replicates),
@@ -131,8 +131,9 @@ class Ledger:
         recorded = self.recorded_replicates(block)
         return 0 if not recorded or self.damage(block) else recorded
 
-    def is_done(self, block: Block) -> bool:
-        return self.sound_replicates(block) >= len(block.replicates) and self.is_on_current_axes(self.record(block))
+    def is_done(self, block: Block, sound_replicates: int | None = None) -> bool:
+        sound = self.sound_replicates(block) if sound_replicates is None else sound_replicates
+        return sound >= len(block.replicates) and self.is_on_current_axes(self.record(block))
 
 
 def _fault(name: str, record: Record | None, content: Any) -> str | None:

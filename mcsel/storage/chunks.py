@@ -55,7 +55,7 @@ class Chunks:
             values = _moved(name, curves[name].swapaxes(0, 1), self.condition, self.plan.axes[-1])
             chunk: np.ndarray = np.empty((len(values), self.plan.block, *values.shape[2:]), variable(name).dtype)
             chunk[:, : values.shape[1]], chunk[:, values.shape[1] :] = values, variable(name).fill_value
-            contents[name] = CHECKSUM.encode(COMPRESSOR.encode(chunk)).tobytes()
+            contents[name] = CHECKSUM.encode(COMPRESSOR.encode(chunk)).data
             write_atomically(trace / self.ledger.chunk_key(block, name), contents[name])
         for name in set(self.plan.variables) - set(self.condition.variables):  # A withdrawn level may have left one.
             (trace / self.ledger.chunk_key(block, name)).unlink(missing_ok=True)

@@ -21,7 +21,7 @@ ENDS = {".html": (b"<!doctype html>", b"</html>"), ".svg": (b"<?xml", b"</svg>")
 DRAFTS = f"*.{'[0-9a-f]' * 32}.partial"
 
 
-def write_atomically(path: Path, content: bytes | str, *, durable: bool = False) -> None:
+def write_atomically(path: Path, content: bytes | memoryview | str, *, durable: bool = False) -> None:
     """A reader sees the old file or the new one, never a part. If `durable`, that holds after a power cut too."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.partial")
