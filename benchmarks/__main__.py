@@ -10,6 +10,7 @@ SUITES = [
     "factorial",
     "workflow",
     "scale",
+    "interfaces",
     "fitting",
     "quality",
     "leave_one_out",

@@ -17,6 +17,8 @@ from mcsel.training.schedule import Curves, Schedule
 
 # The Hessian squares the design's condition number. Past this, its inverse would keep under 11 digits.
 WORST_CONDITION = 1e5
+# Sums of squares of inputs under this do not overflow.
+SQUARABLE = 1e140
 
 
 class Parabola(NamedTuple):
@@ -50,6 +52,28 @@ def descend_from(
 @np.errstate(all="ignore")
 def train_in_closed_form(engine: Engine, sample: Points, start: Floats, schedule: Schedule) -> Curves:
     """Curves lie over (replicate, start, t)."""
+    d, has_plain_limit = engine.machine.d, schedule.has_limit and not engine.decay
+    if has_plain_limit and not schedule.epochs.size and d > sample.n and np.abs(sample.x).max() < SQUARABLE:
+        # Every Hessian is singular, so its eigenvectors would go unused.
+        shape, doubtful = (*start.shape[:2], 1), np.arange(len(start))
+        curves: Curves = {"theta": np.empty((*shape, d)), "status": np.empty(shape, np.int8)}
+        curves |= {"empirical_error": np.empty(shape), "complexity": np.empty(shape)}
+    else:
+        curves, doubtful = _along_eigenvectors(engine, sample, start, schedule)
+    # Signed weights mark a condensed sample, which was found well conditioned before it was condensed.
+    for r in doubtful if has_plain_limit and sample.weight.min() >= 0 else ():
+        for name, limit in _least_squares(engine, sample.take(slice(r, r + 1)), start[r]).items():
+            curves[name][r, :, -1] = limit
+    if has_plain_limit and d >= sample.n:
+        # What is left of the residuals of an exact fit is rounding, which must not decide between such sizes.
+        (floor, loss_curvature), error = engine.loss.parabola, curves["empirical_error"]
+        is_exact = error[..., -1] - floor <= 1e-18 * loss_curvature * np.square(sample.y).max((1, 2))[:, None]
+        error[is_exact, -1], curves["complexity"][is_exact, -1] = floor, 0
+    return curves
+
+
+def _along_eigenvectors(engine: Engine, sample: Points, start: Floats, schedule: Schedule) -> tuple[Curves, Integers]:
+    """With the replicates whose limit cannot be found accurately in this way."""
     optimiser, t = schedule.optimiser, schedule.t
     initial, curvature, axes, weights, theta = descend_parabola(engine, sample, start, optimiser, t)
     error, spread = errors_and_spreads(engine.loss, sample, theta, axes)
@@ -61,19 +85,7 @@ def train_in_closed_form(engine: Engine, sample: Points, start: Floats, schedule
     status = diagnose(optimiser, curvature[:, None], t, error, diverged)
     penalty = complexity(spread, weights[:, None], sample.n)
     curves: Curves = {"theta": theta, "empirical_error": error, "complexity": penalty, "status": status}
-    if engine.decay:
-        return curves
-    # Signed weights mark a condensed sample, which was found well conditioned before it was condensed.
-    if np.isinf(t[-1]) and sample.weight.min() >= 0:
-        for r in ill_conditioned(curvature[:, 0]):
-            for name, limit in _least_squares(engine, sample.take(slice(r, r + 1)), start[r]).items():
-                curves[name][r, :, -1] = limit
-    if np.isinf(t[-1]) and engine.machine.d >= sample.n:
-        # What is left of the residuals of an exact fit is rounding, which must not decide between such sizes.
-        floor, loss_curvature = engine.loss.parabola
-        is_exact = error[..., -1] - floor <= 1e-18 * loss_curvature * np.square(sample.y).max((1, 2))[:, None]
-        error[is_exact, -1], penalty[is_exact, -1] = floor, 0
-    return curves
+    return curves, ill_conditioned(curvature[:, 0])
 
 
 def ill_conditioned(curvature: Floats) -> Integers:
