@@ -16,9 +16,11 @@ import mcsel
 from benchmarks import baseline
 from benchmarks.measuring import SEED, header, row, seconds
 from mcsel.elementary import tanh
-from mcsel.kernels.lanes import WIDTH, load, spread, store
+from mcsel.kernels.lanes import WIDE
+from mcsel.kernels.memory import load_wide, store
 from mcsel.models.losses import Square
 from mcsel.models.optimisers import Descent
+from mcsel.models.points import aligned
 from mcsel.training.complexity import spectrum
 from mcsel.training.engines import engine_for
 
@@ -51,7 +53,6 @@ def compare(
     for form in baseline.forms(machine, loss, 0.02, t, population, loo)[replicates == 1 :]:
         compiled, arguments = form.lower(*task).compile(), jax.device_put(task)
         for name, expected in compiled(*arguments).items():
-            # JAX is given the cheaper one-step form of loo_error, which is close where n is this far above d.
             # JAX is given the cheaper one-step form of leave-one-out, which is only near the carried one.
             np.testing.assert_allclose(got[name], expected, rtol=3e-2 if name == "loo_error" else 1e-5, atol=1e-10)
         theirs.append(seconds(lambda: jax.block_until_ready(compiled(*arguments))))  # noqa: B023 (called at once)
@@ -74,33 +75,35 @@ def suite(title: str, cases: list[tuple[Any, ...]]) -> None:
 
 @numba.njit
 def multiply_adds(x: Any, times: int) -> None:
-    a = b = c = d = e = spread(0.0)
-    k = load(x, 0)
+    """Twelve registers' worth of separate sums, since each must wait for its own last result."""
+    k, a, b, c = load_wide(x, 0), load_wide(x, 1), load_wide(x, 2), load_wide(x, 3)
+    d, e, f = load_wide(x, 4), load_wide(x, 5), load_wide(x, 6)
     for _ in range(times):
-        a, b, c, d, e = a * k + k, b * k + 1.0, c * k + 2.0, d * k + 3.0, e * k + 4.0
-    store(x, WIDTH, a + b + c + d + e)
+        a, b, c, d, e, f = a * k + k, b * k + k, c * k + k, d * k + k, e * k + k, f * k + k
+    store(x, 2 * WIDE, a + b + c + d + e + f)
 
 
 @numba.njit(error_model="numpy")
 def tanhs(x: Any, out: Any, times: int) -> None:
     for _ in range(times):
-        for j in range(0, len(x), WIDTH):
-            store(out, j, tanh(load(x, j)))
+        for j in range(0, len(x), WIDE):
+            store(out, j, tanh(load_wide(x, j)))
 
 
 def limits() -> None:
-    x, machine = rng.uniform(-1, 1, 256), mcsel.Network(8, 8)
+    (x, out), machine = aligned((2, 256)), mcsel.Network(8, 8)
+    x[:] = rng.uniform(-1, 1, 256)
     sample = machine.points(rng.uniform(-1, 1, (1, 1024, 8)), rng.uniform(-1, 1, (1, 1024)))
     engine, theta = engine_for(machine, Square()), 0.1 * rng.standard_normal((1, machine.d))
-    peak = 5 * WIDTH * 10**7 / seconds(lambda: multiply_adds(x, 10**7), 3)
-    each_tanh = seconds(lambda: tanhs(x, np.empty(256), 10**4), 3) / 256e4
+    peak = 6 * WIDE * 10**7 / seconds(lambda: multiply_adds(x.copy(), 10**7), 3)
+    each_tanh = seconds(lambda: tanhs(x, out, 10**4), 3) / 256e4
     epoch = seconds(lambda: engine.iterate(sample, theta, Descent(rate=0.01), np.array([1000])), 3) / 1024e3
     moments = seconds(lambda: engine.moments(sample, theta.repeat(20, 0), outer=True), 3) / 20480
     header("The core's limits, for a network of 8 inputs and 8 units", "what", "measured")
     row("multiply-adds a second, billions", peak / 1e9)
     row("ns for a tanh; NumPy's", f"{1e9 * each_tanh:.2f}; {1e9 * seconds(lambda: np.tanh(x), 100) / 256:.1f}")
     row("descent, as a share of the limit", f"{(9 * each_tanh + 2 * machine.d / peak) / epoch:.0%}")
-    # Pairs of units times pairs of inputs, and then the output weights' columns.
+    # The fewest that would do: pairs of units times pairs of inputs, and then the output weights' columns.
     row("Φ and Ω, as a share of the limit", f"{2 * (36 * 45 + 9 * machine.d) / peak / moments:.0%}")
     matrices = engine.moments(sample, theta + 0.1 * rng.standard_normal((64, machine.d))).hessian
     for d in (9, machine.d):

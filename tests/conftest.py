@@ -86,7 +86,7 @@ def evidence_of(folder):
 
 
 def report_here(folder):
-    write_report(folder, folder.read_plan(), mcsel.open_summary(folder.path), 1)
+    write_report(folder, folder.read_plan(), mcsel.open_summary(folder.path))
 
 
 def run_here(place, name="study", **changes):

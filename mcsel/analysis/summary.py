@@ -87,10 +87,11 @@ class _Assembler:
             about = "The share of resamples that pick the same."
             variables[f"{name}_support"] = described(("n", *first.dims), support, f"support for {name}", about)
         variables |= population | self._rules()
-        summary = xr.Dataset(
-            variables, self.coordinates | ({"parameter": np.arange(self.study.d[-1])} if self.plan.optima else {})
-        )
-        return self._finished(summary).transpose("criterion", "rival", "n", "delta", ...)
+        variables |= self._counted_and_masked(variables)
+        leading = ("criterion", "rival", "n", "delta", ...)
+        ordered = {name: values.transpose(*leading, missing_dims="ignore") for name, values in variables.items()}
+        parameters = {"parameter": np.arange(self.study.d[-1])} if self.plan.optima else {}
+        return xr.Dataset(ordered, self.coordinates | parameters, self._facts())
 
     def _rules(self) -> dict[str, xr.Variable]:
         """What each criterion is allowed, so that a league can say where they differ."""
@@ -119,31 +120,33 @@ class _Assembler:
             rules["right_size"] = described(["n"], right, "right size", about)
         return rules
 
-    def _finished(self, summary: xr.Dataset) -> xr.Dataset:
-        replicates = self.study.replicates
-        share = summary.variables["status_frequency"]
+    def _counted_and_masked(self, variables: dict[str, xr.Variable]) -> dict[str, xr.Variable]:
+        """The statuses as counts, and NaN for estimates that have no meaning."""
+        study, share = self.study, variables["status_frequency"]
         untrained = np.arange(len(Status)) == Status.NOT_TRAINED
-        count = (np.where(np.isnan(share.values), untrained, share.values) * replicates).round().astype(int)
+        count = (np.where(np.isnan(share.values), untrained, share.values) * study.replicates).round().astype(int)
         about = "replicates with each status", "status_frequency as a count."
-        summary["status_count"] = described(list(map(str, share.dims)), count, *about)
-        if "test_estimate" in summary:
-            tested = [criterion.outcome + "test_error" in self.plan.variables for criterion in self.study.criteria]
-            for name in ("test_estimate", "test_estimate_se"):
-                summary[name] = summary[name].where(xr.DataArray(tested, dims="criterion"))
-        if self.study.why_no_complexity:
-            is_defined = (summary.t == 0) | np.isinf(summary.t)
-            for name in (part for each in BUILT_ON_C for part in (each, f"{each}_se") if part in summary):
-                summary[name] = summary[name].where(is_defined)
-        if self.plan.widths:
-            summary.attrs["widths"] = {str(d): width for d, width in zip(self.plan.d, self.plan.widths, strict=True)}
-        facts = {"least_error": self.plan.least_error} | ({"d_star": self.plan.d_star} if self.plan.optima else {})
-        meanings = {label: each.meaning for label, each in zip(self.study.labels, self.study.criteria, strict=True)}
-        return summary.assign_attrs(
-            facts,
-            meanings=meanings,
-            replicates=replicates,
-            has_true_size=int(bool(well_specified(self.study, self.plan))),
-        )
+        tested = [criterion.outcome + "test_error" in self.plan.variables for criterion in study.criteria]
+        masks = {"test_estimate": xr.Variable("criterion", tested)}
+        if study.why_no_complexity:
+            masks |= dict.fromkeys(BUILT_ON_C, xr.Variable("t", (study.t == 0) | np.isinf(study.t)))
+        return {"status_count": described(list(map(str, share.dims)), count, *about)} | {
+            part: variables[part].where(mask)
+            for name, mask in masks.items()
+            for part in (name, f"{name}_se")
+            if part in variables
+        }
+
+    def _facts(self) -> dict[str, Any]:
+        study, plan, facts = self.study, self.plan, dict[str, Any]()
+        if plan.widths:
+            facts["widths"] = {str(d): width for d, width in zip(plan.d, plan.widths, strict=True)}
+        facts |= {"least_error": plan.least_error} | ({"d_star": plan.d_star} if plan.optima else {})
+        return facts | {
+            "meanings": {label: each.meaning for label, each in zip(study.labels, study.criteria, strict=True)},
+            "replicates": study.replicates,
+            "has_true_size": int(bool(well_specified(study, plan))),
+        }
 
     def batches(self) -> xr.Dataset:
         why = "What verdicts resample."

@@ -86,13 +86,10 @@ def _support(evidence: Evidence, claim: Claim, finding: Finding, figures: Counte
 
 
 def _failures(summary: xr.Dataset) -> Iterator[dict[str, Any]]:
+    counts = summary.variables["status_count"]
+    worst = counts.max([dim for dim in counts.dims if dim not in ("d", "condition")]).transpose("condition", "d").values
     for status in (Status.DIVERGED, Status.UNSTABLE, Status.NO_LIMIT):
-        name = status.name.lower()
-        by_size = (
-            summary.status_count.sel(condition=name)
-            .max([dim for dim in ("n", "delta", "decay", "t") if dim in summary.dims])
-            .values
-        )
+        name, by_size = status.name.lower(), worst[status]
         if by_size.any():
             sizes = summary.d.values[by_size > 0].tolist()
             yield {"status": name, "replicates": int(by_size.max()), "d": sizes, "meaning": status.meaning}

@@ -3,8 +3,8 @@
 import hashlib
 import importlib
 import os
-from collections.abc import Callable, Iterable
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from mcsel.base.errors import InputError
 from mcsel.storage.folder import Folder
-from mcsel.storage.stored_study import StoredStudy, Task
+from mcsel.storage.stored_study import Mapper, StoredStudy, Task
 
 
 @cache
@@ -47,6 +47,19 @@ def study_on_worker(folder: Path, plan_digest: str) -> StoredStudy:
     return StoredStudy.read(Folder(folder))
 
 
+def through(map_each: Callable[..., Iterator[Any]]) -> Mapper:
+    """A mapper for this machine's own processes, which need no inspection."""
+
+    def mapper(task: Task, stored: StoredStudy, jobs: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+        return enumerate(map_each(partial(_do, task, stored.folder.path.absolute(), stored.folder.plan_digest()), jobs))
+
+    return mapper
+
+
+def _do(task: Task, folder: Path, plan_digest: str, job: Any) -> Any:
+    return task(study_on_worker(folder, plan_digest), job)
+
+
 class Inspection:
     def __init__(self, folder: Folder) -> None:
         # All that a task is told of its study.
@@ -79,6 +92,6 @@ class Inspection:
             if answer := ask():
                 raise InputError(f"cluster: a worker {answer}.")
             blas_libraries().limit(limits=1)
-            return task(study_on_worker(*whereabouts), job)
+            return _do(task, *whereabouts, job)
 
         return guarded

@@ -25,7 +25,7 @@ def _named(work: Floats) -> Any:
 def _gram(theta: Floats, x: Floats, work: Floats, factors: Floats, slopes: Floats, out: Floats) -> None:
     rows = _named(work).jacobian(theta, x.T)
     out += rows.T * factors[:, None] @ rows
-    if slopes.any():
+    if slopes.size:
         out[0] += _named(work).curvature(theta, x.T, slopes)
 
 

@@ -23,7 +23,7 @@ FORWARD = types.void(VECTOR, MATRIX, MATRIX, VECTOR)  # theta, x, work -> score
 BACKWARD = types.void(VECTOR, MATRIX, MATRIX, VECTOR, VECTOR)  # theta, x, work, slopes -> gradient +=
 JACOBIAN = types.void(VECTOR, MATRIX, MATRIX, MATRIX)  # theta, x, work -> rows
 # theta, x, work, factors, slopes ->
-# a lower triangle += Σ factor ∇s ∇sᵀ for each row of factors; the first, Σ slope ∇²s
+# a lower triangle += Σ factor ∇s ∇sᵀ for each row of factors; the first, Σ slope ∇²s, unless `slopes` is empty
 GRAM = types.void(VECTOR, MATRIX, MATRIX, MATRIX, VECTOR, CUBE)
 SLOPES = types.void(VECTOR, VECTOR, VECTOR, types.float64, VECTOR)  # y, weight, score, setting, scratch -> score
 TERMS = types.void(VECTOR, VECTOR, types.float64, MATRIX)  # y, score, setting -> ψ, ψ′, ψ″, q, q′, q″

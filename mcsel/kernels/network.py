@@ -151,7 +151,7 @@ def _add_gram(slope: Function, bend: Function, given: Any, room: tuple[Floats, F
     _fill_jacobian(slope, theta, x, work, rows)
     add_weighted_lower(factors, rows, rows, out, 0, weighted)
     # The score's second derivatives lie within units. In two weights they are σ″/σ′ · x times the first.
-    for unit in range(scratch):
+    for unit in range(scratch if len(slopes) else 0):
         first = unit * (width + 1)
         for j in range(0, size, WIDE):
             outer, active = load_wide(slopes, j), load_wide(work, (unit, j))

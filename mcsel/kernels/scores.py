@@ -17,11 +17,13 @@ def scores(forward: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
     return out
 
 
-@kernel(takes.CUBE(*map(types.FunctionType, (takes.FORWARD, takes.JACOBIAN)), takes.CUBE, takes.MATRIX, takes.VECTOR))
-def jacobians(forward: Function, jacobian: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
-    """The scores' gradients in θ, over (tile, parameter, example)."""
-    score, out = empty(x.shape[2]), empty((len(x), len(theta), x.shape[2]))
-    for tile in range(len(x)):
-        forward(theta, x[tile], work, score)
-        jacobian(theta, x[tile], work, out[tile])
+_PARTS = types.FunctionType(takes.FORWARD), types.FunctionType(takes.JACOBIAN)
+
+
+@kernel(takes.MATRIX(*_PARTS, takes.MATRIX, takes.MATRIX, takes.VECTOR))
+def jacobian(forward: Function, to_rows: Function, x: Floats, work: Floats, theta: Floats) -> Floats:
+    """The scores' gradients in θ, over (parameter, example), for one tile."""
+    out = empty((len(theta), x.shape[1]))
+    forward(theta, x, work, empty(x.shape[1]))
+    to_rows(theta, x, work, out)
     return out

@@ -42,8 +42,8 @@ def curvature_in_score(values: Floats, j: int, gauss_newton: bool) -> Any:
 
 
 @array_helper
-def room_for_moments(size: int) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    return empty((TERM_ROWS, size)), empty((2, size)), empty(size), empty(size), zeros(size)
+def room_for_moments(size: int) -> tuple[Floats, Floats, Floats, Floats]:
+    return empty((TERM_ROWS, size)), empty((2, size)), empty(size), empty(size)
 
 
 @helper
@@ -61,7 +61,7 @@ def add_moments(
     sums: Any,
 ) -> float:
     """`moments` at one θ. It returns the error and, if `sums` has any matrices, adds the gradient and them to it."""
-    (x, y, weight), (values, factors, score, slopes, no_slopes), (gradient, matrices) = points, room, sums
+    (x, y, weight), (values, factors, score, slopes), (gradient, matrices) = points, room, sums
     error = 0.0
     for tile in range(len(y)):
         forward(theta, x[tile], work, score)
@@ -76,7 +76,7 @@ def add_moments(
             store(factors, (0, j), share * curvature_in_score(values, j, gauss_newton))
             store(factors, (1, j), share * slope * slope)
         backward(theta, x[tile], work, slopes, gradient)
-        gram(theta, x[tile], work, factors[: len(matrices)], no_slopes if gauss_newton else slopes, matrices)
+        gram(theta, x[tile], work, factors[: len(matrices)], slopes[: 0 if gauss_newton else len(slopes)], matrices)
     for which in range(len(matrices)):
         for i in range(len(theta)):
             for k in range(i):

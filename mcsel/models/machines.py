@@ -109,10 +109,13 @@ class Machine(ABC):
 
     def jacobian_of(self, theta: Floats, tiles: Floats) -> Floats:
         """The gradients in θ of those scores, as (example, parameter)."""
-        from mcsel.kernels.scores import jacobians
+        from mcsel.kernels.scores import jacobian
 
         kernels, work = self.kernels, self.workspace(tiles.shape[-1])
-        return jacobians(kernels.forward, kernels.jacobian, tiles, work, dense(theta)).mT.reshape(-1, self.d)
+        rows = np.empty((len(tiles), tiles.shape[-1], self.d))
+        for tile in range(len(tiles)):  # Turning them all at once would take twice the memory.
+            rows[tile] = jacobian(kernels.forward, kernels.jacobian, tiles[tile], work, dense(theta)).T
+        return rows.reshape(-1, self.d)
 
     def __call__(self, theta: ArrayLike, x: ArrayLike) -> Floats:
         """f(x, θ) for x of shape (n, m); with more than two classes, their probabilities."""

@@ -1,12 +1,8 @@
 """A study's figures, as files."""
 
-import gc
 import io
 import logging
-import multiprocessing
-import os
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,12 +10,12 @@ from typing import Any, NamedTuple
 import xarray as xr
 
 from mcsel.analysis.selections import factors_of, thinned_conditions
-from mcsel.base.processes import start_fork_server, stop_with
 from mcsel.storage.reading import evidence_dataset
 
 # A helper has no log, and matplotlib's notes on its caches would reach the terminal.
 logging.getLogger("matplotlib").addHandler(logging.NullHandler())
 
+Map = Callable[..., Iterator[Any]]
 
 # In each figure of a study with factors. Its other conditions are in the tables and the explorer.
 MOST_PANELS = 6
@@ -54,19 +50,12 @@ def _drawings(summary: xr.Dataset, verdicts: list[dict[str, Any]], place: Path) 
             yield Drawing("claim", (evidence_dataset(verdict),), place / verdict["figure"])
 
 
-def draw_figures(summary: xr.Dataset, verdicts: list[dict[str, Any]], place: Path, cores: int) -> dict[Path, bytes]:
-    drawings = list(_drawings(summary.drop_encoding(), verdicts, place))  # A helper would import zarr for an encoding.
-    if cores == 1:
-        return dict(chain.from_iterable(map(_images, drawings)))
-    context = multiprocessing.get_context(start_fork_server())
-    with ProcessPoolExecutor(min(cores, 4), context, _start_helper, (os.getpid(),)) as helpers:
-        return dict(chain.from_iterable(helpers.map(_images, drawings)))
-
-
-def _start_helper(step: int) -> None:
-    stop_with(step)  # If the step were killed, its helpers would wait for work for ever.
-    logging.captureWarnings(True)
-    gc.freeze()  # No collection then goes through the libraries' objects.
+def draw_figures(
+    summary: xr.Dataset, verdicts: list[dict[str, Any]], place: Path, map_each: Map
+) -> Iterator[tuple[Path, bytes]]:
+    """With a parallel `map_each`, they are drawn while the caller goes on."""
+    drawings = _drawings(summary.drop_encoding(), verdicts, place)  # A helper would import zarr for an encoding.
+    return chain.from_iterable(map_each(_images, drawings))
 
 
 def _images(drawing: Drawing) -> list[tuple[Path, bytes]]:

@@ -19,7 +19,7 @@ from mcsel.drawing.leagues import LeagueTables
 from mcsel.drawing.tables import Table, latex, markdown
 from mcsel.report.explorer import explorer_data
 from mcsel.report.headlines import league_sentences, short_league, verdict_sentences
-from mcsel.report.images import draw_figures
+from mcsel.report.images import Map, draw_figures
 from mcsel.report.markup import render
 from mcsel.report.words import anchored, failure_lines, setting
 from mcsel.storage.folder import Folder
@@ -33,15 +33,17 @@ MOST_ROWS_EACH = 100_000
 MOST_TABLES = 40
 
 
-def write_report(folder: Folder, plan: Plan, summary: xr.Dataset, cores: int) -> None:
+def write_report(folder: Folder, plan: Plan, summary: xr.Dataset, map_each: Map = map) -> None:
     verdicts, tables = anchored(verdicts_in(folder)), LeagueTables(League(summary))
-    figures = draw_figures(summary, verdicts, folder.figures, cores)
+    being_drawn = draw_figures(summary, verdicts, folder.figures, map_each)
+    texts = _table_files(folder, summary, tables) | {folder.short_league: json.dumps(short_league(tables))}
+    data, figures = explorer_data(summary), dict(being_drawn)
     pictures = {
         path.stem: f"data:image/svg+xml;base64,{base64.b64encode(content).decode()}"
         for path, content in figures.items()
         if path.suffix == ".svg"
     }
-    page = render(
+    texts[folder.report] = render(
         "report.html",
         plan=plan,
         index=index_of(folder.path.parent).place_for(folder.path.parent / "index.html").name,
@@ -54,14 +56,10 @@ def write_report(folder: Folder, plan: Plan, summary: xr.Dataset, cores: int) ->
         assumptions=list(islice(_assumptions(plan, summary), MOST_TABLES)),
         install=_install_command(plan),
         command=f"mcsel run {shlex.quote(('./' if plan.name.startswith('-') else '') + plan.name + '.yaml')}",
-        data=explorer_data(summary),
+        data=data,
         plotly=get_plotlyjs(),
         **_verdicts(verdicts),
     )
-    texts = _table_files(folder, summary, tables) | {
-        folder.short_league: json.dumps(short_league(tables)),
-        folder.report: page,
-    }
     Products(folder).report.write(figures | {path: text.encode() for path, text in texts.items()})
 
 

@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 from mcsel.base.processes import heeded_signals, start_fork_server, stop_with
 from mcsel.cluster.settings import Cluster, Local, Running
+from mcsel.runner.helpers import helpers
 from mcsel.runner.request import Request
 from mcsel.storage.folder import Folder
 from mcsel.storage.products import Products
@@ -34,6 +35,8 @@ CONDITION_VALUES = 2e6
 # What the fork server imports for each kind of helper. Dask would import pandas in each, and xarray dask.array.
 FOR_WORKERS = ["distributed", "pandas", "mcsel.cluster.inspection", "mcsel.simulation.tasks"]
 FOR_FIGURES = ["mcsel.report.images", "mcsel.figures", "dask.array"]
+FOR_SUMMARIES = ["mcsel.analysis.conclusions", "mcsel.cluster.inspection"]
+MOST_DRAWING = 4
 
 
 def run_step(name: str, path: Path, log_file: Path, cores: int) -> None:
@@ -91,21 +94,27 @@ def _aggregate(folder: Folder, cluster: Cluster, cores: int) -> None:
     is_large = (
         sum(CONDITION_VALUES + plan.replicates * len(plan.n_order) * cells(each) for each in studies) > WORTH_WORKERS
     )
-    if is_large and isinstance(cluster, Local):
-        start_fork_server(*FOR_FIGURES, *FOR_WORKERS)
-    elif cores > 1:
-        start_fork_server(*FOR_FIGURES)
+    # Only a cluster knows how to share out a machine's accelerators.
+    on_cluster = isinstance(cluster, Running) or (
+        is_large and (not isinstance(cluster, Local) or any(each.engine == "jax" for each in plan.conditions))
+    )
+    on_helpers = is_large and not on_cluster
+    if cores > 1:
+        start_fork_server(*FOR_FIGURES, *(FOR_SUMMARIES if on_helpers else ()))
     from mcsel.analysis.aggregation import tally_bytes
     from mcsel.analysis.conclusions import conclude, save_summary, write_verdicts
+    from mcsel.cluster.inspection import through
     from mcsel.report.pages import write_report
 
-    if not Products(folder).summary.is_intact():
-        began = time.monotonic()
-        with workers_on_demand(cluster, cores, folder, max(map(tally_bytes, stored.conditions))) as mapper:
-            save_summary(stored, conclude(stored, mapper if is_large or isinstance(cluster, Running) else in_process))
-        log.info("the summary took %.1f s", time.monotonic() - began)
-    write_verdicts(folder)
-    write_report(folder, plan, open_summary(folder.path), cores)
+    with helpers(cores if on_helpers else min(cores, MOST_DRAWING)) as map_each:
+        if not Products(folder).summary.is_intact():
+            began = time.monotonic()
+            with workers_on_demand(cluster, cores, folder, max(map(tally_bytes, stored.conditions))) as workers:
+                mapper = workers if on_cluster else through(map_each) if on_helpers else in_process
+                save_summary(stored, conclude(stored, mapper))
+            log.info("the summary took %.1f s", time.monotonic() - began)
+        write_verdicts(folder)
+        write_report(folder, plan, open_summary(folder.path), map_each)
 
 
 @contextmanager

@@ -55,7 +55,8 @@ def train_in_closed_form(engine: Engine, sample: Points, start: Floats, schedule
     d, has_plain_limit = engine.machine.d, schedule.has_limit and not engine.decay
     if has_plain_limit and not schedule.epochs.size and d > sample.n and np.abs(sample.x).max() < SQUARABLE:
         # Every Hessian is singular, so its eigenvectors would go unused.
-        shape, doubtful = (*start.shape[:2], 1), np.arange(len(start))
+        doubtful: Integers = np.arange(len(start))
+        shape = (*start.shape[:2], 1)
         curves: Curves = {"theta": np.empty((*shape, d)), "status": np.empty(shape, np.int8)}
         curves |= {"empirical_error": np.empty(shape), "complexity": np.empty(shape)}
     else:

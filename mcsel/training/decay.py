@@ -83,9 +83,9 @@ def solve(factor: Floats, right: Floats) -> Floats:
     return cho_solve((factor, True), right, check_finite=False)
 
 
-def whiten(factor: Floats, jacobian: Floats) -> Floats:
+def whiten(factor: Floats, jacobian: Floats, *, in_place: bool = False) -> Floats:
     """Rows whose inner products are those of the `jacobian`'s rows under the inverse Hessian."""
-    return solve_triangular(factor, jacobian.T, lower=True, check_finite=False).T
+    return solve_triangular(factor, jacobian.T, lower=True, overwrite_b=in_place, check_finite=False).T
 
 
 class Minimum(NamedTuple):

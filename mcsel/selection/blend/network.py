@@ -90,7 +90,7 @@ class _Run:
     def _left_out(self, surface: OfMachine, theta: Floats, decay: Floats, factor: Floats) -> Floats:
         examples, tiles = self.examples, surface.sample.x[0]
         score = self.machine.scores_of(theta, tiles).ravel()[: len(examples)]
-        whitened = whiten(factor, self.machine.jacobian_of(theta, tiles)[: len(examples)])
+        whitened = whiten(factor, self.machine.jacobian_of(theta, tiles)[: len(examples)], in_place=True)
         terms = self.loss.terms(examples.targets[:, self.output], score, self.loss.setting)
         _, slope, curvature = (examples.weight * term for term in terms)
         moved = left_out_scores(whitened, score[:, None], slope[:, None], curvature, examples.groups)[:, 0]
