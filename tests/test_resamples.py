@@ -11,7 +11,7 @@ from mcsel.models.optimisers import Adam, Descent, Momentum
 from mcsel.training.engines import engine_for
 from mcsel.training.learners import Iterative
 from mcsel.training.measurements import Folds, LeaveOneOut, Split, train_and_measure
-from mcsel.training.samples import Resamples, Samples
+from mcsel.training.samples import BATCH_VALUES, Resamples, Samples
 from mcsel.training.schedule import Schedule
 
 LINEAR, TO_LIMIT = [mcsel.Linear(1), mcsel.Linear(3)], np.array([0, 3, 20, np.inf])
@@ -49,10 +49,19 @@ def test_counts_give_the_curves_of_the_examples(case, seed, table, n):
         np.testing.assert_allclose(counted[name], plain[name], 1e-8, 1e-10, err_msg=name)
 
 
-def test_a_row_that_was_not_drawn_plays_no_part(rng):
-    """The first column is nonzero only in that row, which is also an outlier, so the design is singular."""
-    x, y = rng.normal(size=(12, 3)), rng.normal(size=12)
-    x[:, 0], x[-1], y[-1] = 0, 1e30, 1e30
-    counted, plain = both_ways(*CASES["least squares"], x, y, rng.integers(11, size=(2, 50)), [Folds(2)])
+@pytest.mark.parametrize(("d", "outlier"), [(3, 1e30), (3, 1e200), (60, 1e12)])
+def test_a_row_that_was_not_drawn_plays_no_part(d, outlier, rng):
+    """The first column is nonzero only in that row, so the design is singular. Two rows differ only in y."""
+    x, y = rng.normal(size=(12, d)), rng.normal(size=12)
+    x[:, 0], x[-1], y[-1] = 0, outlier, outlier
+    x[1], schedule = x[0], Schedule(Descent(rate=0.01), TO_LIMIT)
+    counted, plain = both_ways([mcsel.Linear(d)], Square(), schedule, x, y, rng.integers(11, size=(2, 50)), [Folds(2)])
     for name in plain:
         np.testing.assert_allclose(counted[name], plain[name], 1e-9, 1e-12, err_msg=name)
+
+
+def test_a_wide_table_is_gathered_a_few_replicates_at_a_time(rng):
+    samples = Resamples(rng.normal(size=(400, 300)), rng.normal(size=400), rng.integers(400, size=(40, 500)))
+    engine = engine_for(mcsel.Linear(2), Square())
+    for batches in (samples.whole(engine), samples.for_training(engine)):
+        assert all(points.y.size * 300 <= 2 * BATCH_VALUES for _, points in batches)

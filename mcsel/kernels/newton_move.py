@@ -128,7 +128,7 @@ def _propose(numbers: Floats, vectors: Floats, axes: Floats) -> None:
     )
 )
 def move(to_spectra: Function, searches: Any, which: Integers, surface: Any, decay: float, iterations: int) -> None:
-    """One move for these searches, given the error, gradient and Hessian at each one's trial. The last is spoilt."""
+    """One move for these searches, from the error, gradient and Hessian at each trial. It overwrites the Hessians."""
     (numbers, vectors, axes), (error, gradient, hessian), d = searches, surface, surface[1].shape[1]
     has_moved, moved = zeros(len(which)), 0
     for k in range(len(which)):

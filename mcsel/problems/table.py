@@ -163,6 +163,11 @@ class Table(Problem):
         return True
 
 
+def repeated_table(problem: Problem, n: int) -> Table | None:
+    """The problem, if a sample of n must repeat its rows, and so is best held as their positions."""
+    return problem if type(problem) is Table and len(problem.rows[1]) < n else None
+
+
 @lru_cache(maxsize=4)
 def _read(
     path: Path | None, version: object, dataset: str | None, dialect: str, target: str, features: tuple[str, ...] | None

@@ -24,6 +24,10 @@ def helpers(count: int) -> Iterator[Callable[..., Iterator[Any]]]:
         yield pool.map
     except BrokenExecutor:
         raise InputError("a process was killed, perhaps for want of memory; try fewer cores") from None
+    except BaseException:
+        for helper in multiprocessing.active_children():  # The pool would wait for their tasks.
+            helper.terminate()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 

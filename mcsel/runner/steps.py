@@ -32,7 +32,8 @@ log = logging.getLogger("mcsel")
 WORTH_WORKERS = 5e7
 # And this many in the time that it takes to judge one more condition.
 CONDITION_VALUES = 2e6
-# What the fork server imports for each kind of helper. Dask would import pandas in each, and xarray dask.array.
+# What the fork server imports once, for each kind of work. Otherwise Dask would import pandas in every process,
+# and xarray would import dask.array.
 FOR_WORKERS = ["distributed", "pandas", "mcsel.cluster.inspection", "mcsel.simulation.tasks"]
 FOR_FIGURES = ["mcsel.report.images", "mcsel.figures", "dask.array"]
 FOR_SUMMARIES = ["mcsel.analysis.conclusions", "mcsel.cluster.inspection"]

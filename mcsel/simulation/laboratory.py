@@ -7,7 +7,7 @@ import numpy as np
 from mcsel.base.arrays import Floats, Integers
 from mcsel.base.statuses import Status
 from mcsel.simulation.oracles import Oracle, SmoothOracle, oracle_for
-from mcsel.simulation.sampling import Sampler, Stream, generator, numbers_per_example, sequence
+from mcsel.simulation.sampling import Sampler, Stream, generator, numbers_in_sample, sequence
 from mcsel.storage.plan import Optimum, first_best
 from mcsel.study.definition import Study
 from mcsel.study.sections import DrawnStart, LocalStart, RandomStart
@@ -115,7 +115,7 @@ class Laboratory:
 
 def simulate_together(laboratories: Sequence[Laboratory], n: int, replicates: range) -> list[Curves]:
     """Each one's `simulate`. Neighbours in the list share any draws that they have in common."""
-    numbers = n * max(numbers_per_example(each.study.problem) for each in laboratories)
+    numbers = max(numbers_in_sample(each.study.problem, n) for each in laboratories)
     together, parts = 2 ** int(np.log2(max(1, SAMPLE_VALUES // numbers))), []
     for first in range(0, len(replicates), together):
         sampler = Sampler(n, replicates[first : first + together])

@@ -21,7 +21,7 @@ from mcsel.storage.plan import Optimum
 from mcsel.study.definition import Study
 from mcsel.training.intervals import Truth
 from mcsel.training.learners import ExactSearch, Iterative, Learner
-from mcsel.training.samples import Samples
+from mcsel.training.samples import Samples, groups
 from mcsel.training.schedule import Curves, Schedule
 from mcsel.training.true_error import TrueError
 
@@ -107,9 +107,14 @@ class SmoothOracle(Oracle):
         if schedule.optimiser.has_response or schedule.steps_per_epoch(n) == 1 or not schedule.epochs.size:
             return None
         assert learner.seeds is not None
-        x, y = zip(*(self.problem.draw(np.random.default_rng(seed), n) for seed in learner.seeds.tolist()), strict=True)
-        until_last_epoch = replace(learner, schedule=schedule._replace(t=schedule.epochs))
-        return until_last_epoch.fit(Samples(self.study.machine.prepare(np.array(x)), np.array(y)), start)["theta"]
+        paths = []
+        for group in groups(np.arange(len(start)), n * (self.problem.width + 1)):
+            seeds = learner.seeds[group]
+            x, y = zip(*(self.problem.draw(np.random.default_rng(seed), n) for seed in seeds.tolist()), strict=True)
+            samples = Samples(self.study.machine.prepare(np.array(x)), np.array(y))
+            until_last_epoch = replace(learner, schedule=schedule._replace(t=schedule.epochs), seeds=seeds)
+            paths.append(until_last_epoch.fit(samples, start[group])["theta"])
+        return np.concatenate(paths)
 
     def _near_optimum(
         self, learner: Iterative, samples: Samples, start: Floats, theta: Floats, sizes: Integers

@@ -10,7 +10,7 @@ from mcsel.base.arrays import Floats
 from mcsel.problems.base import Problem
 from mcsel.problems.generated import SignalProblem
 from mcsel.problems.noise import AdditiveNoise
-from mcsel.problems.table import Table
+from mcsel.problems.table import repeated_table
 from mcsel.study.definition import Study
 from mcsel.training.samples import Resamples, Samples
 
@@ -43,9 +43,8 @@ def signal_key(problem: Problem) -> tuple[str, bytes]:
     return problem.model_dump_json(exclude={"noise"}), problem.teacher[1].tobytes() if problem.teacher else b""
 
 
-def numbers_per_example(problem: Problem) -> int:
-    """That a sample holds. Of a table's row it holds only the position."""
-    return 1 if type(problem) is Table else problem.width + 1
+def numbers_in_sample(problem: Problem, n: int) -> int:
+    return n if repeated_table(problem, n) else n * (problem.width + 1)
 
 
 class Sampler:
@@ -57,10 +56,10 @@ class Sampler:
 
     def samples(self, study: Study) -> Samples:
         problem, prepare = study.problem, study.machine.prepare
-        if type(problem) is Table:
+        if table := repeated_table(problem, self.n):
             generators = (generator(study.seed, Stream.SAMPLE, self.n, each) for each in self.replicates)
-            x, y = problem.rows
-            return Resamples(prepare(x), y, np.array([problem.draw_rows(rng, self.n) for rng in generators]))
+            x, y = table.rows
+            return Resamples(prepare(x), y, np.array([table.draw_rows(rng, self.n) for rng in generators]))
         x, y = self._drawn(study)
         return Samples(prepare(x), y)
 

@@ -10,8 +10,7 @@ import numpy as np
 from mcsel.base.errors import InputError
 from mcsel.base.variables import variable
 from mcsel.models.array_machines import require_jax
-from mcsel.problems.base import RuleNeeds
-from mcsel.problems.table import Table
+from mcsel.problems.table import repeated_table
 from mcsel.study.definition import Study
 from mcsel.training.measurements import LeaveOneOut, Probes
 from mcsel.training.schedule import JAX_GROUP
@@ -38,8 +37,9 @@ def seconds_per_replicate(study: Study, n: int) -> float:
         return 1e-9 * (1 + refits) * (1e5 * len(d) + n * (200 + 20 * d[-1]))
     probes = (n if schedule.probes == "all" else schedule.probes) * (Probes() in study.measurements)
     steps = schedule.steps_per_epoch(n)
-    merges = isinstance(study.problem, Table) and steps == 1 and not probes and LeaveOneOut() not in study.measurements
-    distinct = min(n, len(study.problem.population(RuleNeeds()).y)) if merges else n
+    needs_examples = steps > 1 or probes or LeaveOneOut() in study.measurements
+    table = repeated_table(study.problem, n) if schedule.optimiser.allows_condensing and not needs_examples else None
+    distinct = len(table.rows[1]) if table else n
     if largest.is_linear and study.loss.quadratic and schedule.optimiser.allows_closed_form and steps == 1:
         condensed = study.polynomial_terms and not study.measurements
         points = min(distinct, 9 * d[-1]) if condensed else distinct

@@ -173,7 +173,9 @@ class Iterative(Learner):
             return super().cross_validate(samples, start, folds)
         error, is_sound = np.empty((*start.shape[:3], len(self.schedule.t))), np.empty(len(start), bool)
         left_out = [samples.part(examples=out) for out in folds]
-        for group in groups(np.arange(len(start)), d * (n + len(folds) * (d + 16) + error[0].size)):
+        for group in groups(
+            np.arange(len(start)), n * max(d, samples.width) + d * (len(folds) * (d + 16) + error[0].size)
+        ):
             parts = [each.merged(largest.machine, group) for each in left_out]
             error[group], is_sound[group] = cross_validate(largest, self.sizes, parts, start[group], self.schedule)
         if (others := np.flatnonzero(~is_sound)).size:

@@ -24,7 +24,7 @@ class Samples:
     """x (replicate, n, m) and y (replicate, n). Neither may be changed."""
 
     def __init__(self, x: Floats, y: Floats) -> None:
-        self._x, self._y, (self.replicates, self.n) = x, y, y.shape
+        self._x, self._y, (self.replicates, self.n), self.width = x, y, y.shape, x.shape[-1]
 
     def arrays(self, members: Members = slice(None), examples: Members = slice(None)) -> tuple[Floats, Floats]:
         return self._x[members][:, examples], self._y[members][:, examples]
@@ -73,16 +73,16 @@ class Samples:
 
     def _groups(self, machine: Machine, points: int, members: Integers | None = None) -> Iterator[Members]:
         members = np.arange(self.replicates) if members is None else members
+        values = max(points, machine.d) * max(self.width, machine.d)
         # The JAX engine has groups of its own, which should be full.
-        return groups(members, max(points, machine.d) * machine.d, JAX_GROUP if machine.traced else 1)
+        return groups(members, values, JAX_GROUP if machine.traced else 1)
 
 
 class Resamples(Samples):
     """The `rows` (replicate, n) of a table x (row, m), y (row,). A row that is drawn often is worked on once."""
 
     def __init__(self, x: Floats, y: Floats, rows: Integers) -> None:
-        self._x, self._y, self._rows, (self.replicates, self.n) = x, y, rows, rows.shape
-        self._has_repeats = len(y) < self.n
+        self._x, self._y, self._rows, (self.replicates, self.n), self.width = x, y, rows, rows.shape, x.shape[-1]
 
     def arrays(self, members: Members = slice(None), examples: Members = slice(None)) -> tuple[Floats, Floats]:
         rows = self._rows[members][:, examples]
@@ -96,10 +96,13 @@ class Resamples(Samples):
         return np.array([np.bincount(rows, minlength=len(self._y)) for rows in self._rows]) / self.n
 
     def merged(self, machine: Machine, members: Members) -> Points:
-        if not self._has_repeats:
+        if len(self._y) >= self.n:
             return super().merged(machine, members)
-        table = machine.points(self._x[None], self._y[None])
-        return Points(table.x, table.y, to_tiles(self._shares[members], machine.most_per_tile, weights=True), self.n)
+        shares = self._shares[members]
+        # A row that was not drawn has no weight, but could still overflow. One that was drawn takes its place.
+        rows = np.where(shares > 0, np.arange(len(self._y)), self._rows[members, :1])
+        points = machine.points(self._x.take(rows, 0), self._y.take(rows))
+        return Points(points.x, points.y, to_tiles(shares, machine.most_per_tile, weights=True), self.n)
 
     def for_means(self, engine: Engine) -> Batches:
         for group in self._groups(engine.machine, min(self.n, len(self._y))):
