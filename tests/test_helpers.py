@@ -5,7 +5,8 @@ import os
 import time
 
 import pytest
-from conftest import assert_identical, conclude, run_here
+import xarray as xr
+from conftest import conclude, run_here
 
 import mcsel
 from mcsel.base.processes import COMPUTING
@@ -34,5 +35,5 @@ def test_their_summary_is_that_of_one_process(levels, tmp_path, monkeypatch):
     alone, verdicts = mcsel.open_summary(folder.path), folder.verdicts.read_bytes()
     with helpers(2) as map_each:
         conclude(folder, through(map_each))
-    assert_identical(mcsel.open_summary(folder.path), alone)
+    xr.testing.assert_identical(mcsel.open_summary(folder.path), alone)
     assert folder.verdicts.read_bytes() == verdicts
