@@ -67,16 +67,27 @@ def _exp(x: Any) -> Function:
     return exp
 
 
+@register_jitable(**EXACT_ORDER)
+def _four_terms(first: int, square: Any, fourth: Any) -> Any:
+    """Σ 2 u^(2k − 2 · first) / (2k + 1), for four k from `first`."""
+    odd = 2.0 * first + 1.0
+    return (2.0 / odd + 2.0 / (odd + 2.0) * square) + fourth * (2.0 / (odd + 4.0) + 2.0 / (odd + 6.0) * square)
+
+
 @overload(elementary.softplus, jit_options=EXACT_ORDER, strict=False)
 def _softplus(x: Any) -> Function:
     def softplus(x: Any) -> Any:
-        # ln(1 + e) = 2 artanh(u) with u = e / (2 + e) ≤ 1/3, whose series reaches rounding in 17 terms.
+        # ln(1 + e) = 2 artanh(u) with u = e / (2 + e) ≤ 1/3, whose series reaches rounding in 16 terms.
         small = elementary.exp(-abs(x))
         u = small / (2.0 + small)
-        series = 0.0 * u
-        for term in range(16, -1, -1):
-            series = series * (u * u) + 2.0 / (2 * term + 1)
-        return 0.5 * (x + abs(x)) + u * series
+        square = u * u
+        fourth = square * square
+        eighth = fourth * fourth
+        # Four terms at a time, so that few operations wait for each other.
+        series = _four_terms(12, square, fourth)
+        series = series * eighth + _four_terms(8, square, fourth)
+        series = series * eighth + _four_terms(4, square, fourth)
+        return 0.5 * (x + abs(x)) + u * (series * eighth + _four_terms(0, square, fourth))
 
     return softplus
 

@@ -28,10 +28,10 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("mcsel")
 
-# One process tallies this many values in about the time that starting workers takes.
-WORTH_WORKERS = 5e7
-# And this many in the time that it takes to judge one more condition.
-CONDITION_VALUES = 2e6
+# One process tallies about 10⁷ values a second. With more than these, it pays to start helpers, or a cluster.
+WORTH_HELPERS, WORTH_WORKERS = 1.5e7, 5e7
+# Judging one more condition takes as long as tallying this many.
+CONDITION_VALUES = 5e5
 # What the fork server imports once, for each kind of work. Otherwise Dask would import pandas in every process,
 # and xarray would import dask.array.
 FOR_WORKERS = ["distributed", "pandas", "mcsel.cluster.inspection", "mcsel.simulation.tasks"]
@@ -92,14 +92,11 @@ def _aggregate(folder: Folder, cluster: Cluster, cores: int) -> None:
 
     stored = StoredStudy.read(folder)
     plan, studies = stored.plan, [condition.study for condition in stored.conditions]
-    is_large = (
-        sum(CONDITION_VALUES + plan.replicates * len(plan.n_order) * cells(each) for each in studies) > WORTH_WORKERS
-    )
+    values = sum(CONDITION_VALUES + plan.replicates * len(plan.n_order) * cells(each) for each in studies)
     # Only a cluster knows how to share out a machine's accelerators.
-    on_cluster = isinstance(cluster, Running) or (
-        is_large and (not isinstance(cluster, Local) or any(each.engine == "jax" for each in plan.conditions))
-    )
-    on_helpers = is_large and not on_cluster
+    suits_helpers = isinstance(cluster, Local) and all(each.engine != "jax" for each in plan.conditions)
+    on_helpers = suits_helpers and values > WORTH_HELPERS
+    on_cluster = isinstance(cluster, Running) or (not suits_helpers and values > WORTH_WORKERS)
     if cores > 1:
         start_fork_server(*FOR_FIGURES, *(FOR_SUMMARIES if on_helpers else ()))
     from mcsel.analysis.aggregation import tally_bytes
