@@ -22,6 +22,14 @@ def test_an_interruption_does_not_wait_for_their_tasks():
     assert started and all(helper.exitcode < 0 for helper in started)
 
 
+def test_an_interruption_does_not_wait_for_half_a_result():
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt), helpers(2) as map_each:
+            next(map_each(bytes, [30_000_000] * 20))
+            raise KeyboardInterrupt
+        assert not multiprocessing.active_children()
+
+
 def test_a_helper_that_dies_is_reported():
     with pytest.raises(mcsel.InputError, match="want of memory"), helpers(2) as map_each:
         list(map_each(os._exit, [1]))

@@ -4,7 +4,8 @@ import gc
 import logging
 import multiprocessing
 import os
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -20,16 +21,24 @@ def helpers(count: int) -> Iterator[Callable[..., Iterator[Any]]]:
         yield map
         return
     pool = ProcessPoolExecutor(count, multiprocessing.get_context(start_fork_server()), _start, (os.getpid(),))
+
+    def map_each(function: Callable[[Any], Any], jobs: Iterable[Any]) -> Iterator[Any]:
+        # The pool's own `map` cancels tasks when it is dropped, and the pool then cannot be stopped cleanly.
+        futures = deque(pool.submit(function, job) for job in jobs)
+        return (futures.popleft().result() for _ in range(len(futures)))
+
     try:
-        yield pool.map
+        yield map_each
     except BrokenExecutor:
         raise InputError("a process was killed, perhaps for want of memory; try fewer cores") from None
     except BaseException:
         for helper in multiprocessing.active_children():  # The pool would wait for their tasks.
             helper.terminate()
+        # One may have been half-way through sending a result, whose rest the pool would wait for too.
+        pool._result_queue._writer.close()  # type: ignore[attr-defined]
         raise
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown()
 
 
 def _start(step: int) -> None:
